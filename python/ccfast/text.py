@@ -1,5 +1,8 @@
 """Making other people's text safe to show."""
 
+from collections.abc import Mapping
+from typing import Any
+
 # C0 and C1 controls, the bidirectional overrides, and lone surrogates, which cannot be encoded.
 _UNSHOWABLE = ((0x00, 0x1F), (0x7F, 0x9F), (0x202A, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF))
 
@@ -19,3 +22,17 @@ def duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60}h {minutes % 60:02}m"
     return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+
+
+def task_label(task: Mapping[str, Any]) -> str:
+    """Words for a task that hold no secret, or nothing.
+
+    A command may hold a token, and the client uses it as the description when Claude gives none.
+    """
+    description, command = task.get("description", ""), task.get("command", "")
+    if task["kind"] == "wakeup":
+        return ""
+    if description and not command.startswith(description.rstrip("….")):
+        return one_line(description, 80)
+    program: str = command.partition(" ")[0]
+    return program if program.isalnum() else ""

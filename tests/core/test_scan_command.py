@@ -6,7 +6,7 @@ from functools import partial
 
 import pytest
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.synthetic import notice, timestamp
 from ccfast.transcript import _python, find_transcript
 from ccfast.transcript.verify import first_difference
@@ -120,7 +120,7 @@ def test_verify_names_the_first_record_that_an_engine_misses(t):
     t.end_turn()
     careless = partial(
         _python.run,
-        parse=lambda lines: [None if b"overlooked" in x else fastjson.load_object(x) for x in lines],
+        parse=lambda lines: [None if b"overlooked" in x else jsonio.load_object(x) for x in lines],
     )
     assert first_difference(str(t.path), careless, _python.run)[0] == line
 

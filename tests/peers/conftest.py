@@ -6,7 +6,8 @@ import sys
 
 import pytest
 
-from ccfast.peers import _client, _controls, _pacing
+from ccfast.claude import settings
+from ccfast.peers import _client, _pacing
 from ccfast.peers._system import system
 from tests.peers.support import spawn  # noqa: F401
 
@@ -20,7 +21,7 @@ if sys.platform != "win32":
 @pytest.fixture(autouse=True)
 def _off_the_machine(home, monkeypatch):
     """Moves the two places that are not under HOME, and starts with a full allowance of messages."""
-    monkeypatch.setattr(_controls, "MANAGED_DIR", str(home / "managed"))
+    monkeypatch.setattr(settings, "MANAGED_DIR", str(home / "managed"))
     monkeypatch.setattr(system, "SHARED_TMP", str(home.parent / "tmp"), raising=False)
     monkeypatch.setattr(_client, "_pacer", _pacing.Pacer())
 

@@ -1,49 +1,40 @@
 """What there is to tell."""
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ccfast.transcript.report import Task
 
 
+@dataclass(frozen=True, slots=True)
 class Alert:
     """One alert, before wording. Its texts are raw: any length, any characters.
 
-    kind: `done`, `lingering`, `failed` or `input`.
-    running: the tasks that still run, each with at least `id` and `kind`.
-    duration_s: how long the work took, or None if that is unknown.
-    session_name: set only when a person named the session.
-    audience: `attended`, `unattended` or `nested`.
-    wrappers: commands that take the place of the channels for `done` and `lingering`; they read `payload`.
+    Attributes:
+        kind: `done`, `lingering`, `failed` or `input`.
+        known: The ids in `running` that an earlier alert has named.
+        asked: What a dialog is about: the question, a file's name or a description. Never a command line.
+        duration_s: How long the work took, or None if that is unknown.
+        ago_s: How long before this alert the turn ended.
+        session_name: Set when a person named the session, or when another would look the same.
+        audience: `attended`, `unattended` or `nested`.
+        wrappers: Commands that take the place of the channels for `done` and `lingering`.
+            They read `payload`.
     """
 
-    def __init__(
-        self,
-        kind: str,
-        *,
-        session_id: str = "",
-        cwd: str = "",
-        running: "Sequence[dict[str, Any]]" = (),
-        reply: str = "",
-        tool: str = "",
-        error: str = "",
-        duration_s: float | None = None,
-        session_name: str = "",
-        audience: str = "attended",
-        client_pid: int | None = None,
-        payload: bytes = b"",
-        wrappers: "Sequence[Sequence[str]]" = (),
-    ) -> None:
-        self.kind = kind
-        self.session_id = session_id
-        self.cwd = cwd
-        self.running = running
-        self.reply = reply
-        self.tool = tool
-        self.error = error
-        self.duration_s = duration_s
-        self.session_name = session_name
-        self.audience = audience
-        self.client_pid = client_pid
-        self.payload = payload
-        self.wrappers = wrappers
+    kind: str
+    session_id: str = ""
+    cwd: str = ""
+    running: Sequence[Task] = ()
+    known: frozenset[str] = frozenset()
+    reply: str = ""
+    tool: str = ""
+    asked: str = ""
+    error: str = ""
+    duration_s: float | None = None
+    ago_s: float = 0
+    session_name: str = ""
+    audience: str = "attended"
+    client_pid: int | None = None
+    payload: bytes = b""
+    wrappers: Sequence[Sequence[str]] = ()

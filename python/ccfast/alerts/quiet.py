@@ -3,7 +3,7 @@
 import os
 import time
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.alerts import tmux
 from ccfast.alerts.alert import Alert
 from ccfast.config import Config
@@ -19,7 +19,7 @@ def _mute_file() -> str:
 def mute(until: float) -> None:
     """Silences every session until a Unix time, or FOREVER."""
     paths.make_state_dir()
-    files.write_atomically(_mute_file(), fastjson.dump({"until": "unmute" if until == FOREVER else until}))
+    files.write_atomically(_mute_file(), jsonio.dump({"until": "unmute" if until == FOREVER else until}))
 
 
 def unmute() -> None:
@@ -32,7 +32,7 @@ def unmute() -> None:
 def muted_until(now: float) -> float | None:
     """None when alerts are not muted, which is also what a damaged file means."""
     try:
-        until = (fastjson.load_object(files.read_bytes(_mute_file())) or {}).get("until")
+        until = (jsonio.load_object(files.read_bytes(_mute_file())) or {}).get("until")
     except OSError:
         return None
     if until == "unmute":

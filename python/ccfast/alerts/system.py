@@ -3,7 +3,7 @@
 import os
 import sys
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.alerts import programs
 
 _POWERSHELL = "System32/WindowsPowerShell/v1.0/powershell.exe"
@@ -36,7 +36,7 @@ def run_powershell(script: str, values: dict[str, object], timeout_s: float) -> 
     lines = ["$ErrorActionPreference = 'Stop'", "$in = [Console]::In.ReadToEnd() | ConvertFrom-Json"]
     command = "; ".join([*lines, *script.strip().splitlines()])
     argv = [powershell() or "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command]
-    programs.run(argv, timeout_s, stdin=fastjson.dump(values))
+    programs.run(argv, timeout_s, stdin=jsonio.dump(values))
 
 
 def locale() -> str:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.bench import baseline, full_parse
 from ccfast.bench.timing import Contender
 from ccfast.transcript import _checkpoint
@@ -120,7 +120,7 @@ class Contenders:
             return all(report.get(key) == self.expected[key] for key in COMPARED)
 
         def is_right(output: bytes) -> bool:
-            report = fastjson.load_object(output) or {}
+            report = jsonio.load_object(output) or {}
             if not matches(report):  # a task may have aged out since the expected answer was made
                 self.expected = full_parse.report(self.payload)
             read_all = report.get("scanned_bytes") == self.expected["scanned_bytes"] - offset

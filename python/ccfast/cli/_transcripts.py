@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 
 import click
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.text import one_line
 from ccfast.transcript._lines import read_lines
 
@@ -57,7 +57,7 @@ def _why_no_transcript(path: str) -> str:
             return reason
         size, too_long = os.fstat(file.fileno()).st_size, False
         for _, line in read_lines(file, 0, size):
-            record = fastjson.load_object(line) or {}
+            record = jsonio.load_object(line) or {}
             if "type" in record and not RECORD_FIELDS.isdisjoint(record):
                 return ""
             too_long |= not line

@@ -3,7 +3,7 @@
 import os
 from binascii import crc32
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.config import endless
 
 TYPE_CHECKING = False
@@ -98,9 +98,9 @@ def load() -> Config:
 def _load(data: bytes) -> Config:
     """Importing tomllib costs more than all the rest of an alert, so checked values are cached."""
     cache = os.path.join(paths.state_dir(), "config-cache.json")
-    stamp = [len(data), crc32(data), crc32(fastjson.dump(DEFAULTS))]
+    stamp = [len(data), crc32(data), crc32(jsonio.dump(DEFAULTS))]
     try:
-        cached = fastjson.load_object(files.read_bytes(cache))
+        cached = jsonio.load_object(files.read_bytes(cache))
         if cached and cached.get("stamp") == stamp and type(cached.get("values")) is dict:
             return Config(cached["values"])
     except OSError:
@@ -115,7 +115,7 @@ def _load(data: bytes) -> Config:
     else:
         try:
             paths.make_state_dir()
-            files.write_atomically(cache, fastjson.dump({"stamp": stamp, "values": values}))
+            files.write_atomically(cache, jsonio.dump({"stamp": stamp, "values": values}))
         except OSError:
             pass
     return Config(values, problems)

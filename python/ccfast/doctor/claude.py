@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ccfast import fastjson, paths
+from ccfast import jsonio, paths
 from ccfast.alerts import programs
 from ccfast.doctor import Finding
 from ccfast.install import entry, hooks, wrap
@@ -63,7 +63,7 @@ def _own_channel(files: dict[str, SettingsFile]) -> object:
             return file.value["preferredNotifChannel"]
     for folder in (Path(paths.claude_dir()), Path.home()):
         try:
-            return (fastjson.load_object((folder / ".claude.json").read_bytes()) or {}).get(
+            return (jsonio.load_object((folder / ".claude.json").read_bytes()) or {}).get(
                 "preferredNotifChannel"
             )
         except OSError:

@@ -6,7 +6,7 @@ import os
 import sys
 from binascii import crc32
 
-from ccfast import fastjson, files, paths, processes
+from ccfast import files, jsonio, paths, processes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def record_path(pid: int) -> str:
 def registry_record(pid: int) -> dict[str, Any] | None:
     """None if there is none, and empty if the client is in the middle of rewriting it."""
     try:
-        return fastjson.load_object(files.read_bytes(record_path(pid))) or {}
+        return jsonio.load_object(files.read_bytes(record_path(pid))) or {}
     except OSError:
         return None
 

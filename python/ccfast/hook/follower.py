@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from ccfast import alerts, config, fastjson, files, paths, processes
+from ccfast import alerts, config, files, jsonio, paths, processes
 from ccfast.alerts import programs
 from ccfast.hook import client, journal, notes, sweep
 from ccfast.hook.bell import Bell
@@ -192,7 +192,7 @@ class Follower:
             self._saved = files.read_bytes(os.path.join(self._folder, "memory.json")) if self._folder else b""
         except OSError:
             pass
-        stored = fastjson.load_object(self._saved) or {}
+        stored = jsonio.load_object(self._saved) or {}
         is_ours = stored.get("format") == MEMORY_FORMAT and token in (None, stored.get("client"))
         return stored if is_ours else {"format": MEMORY_FORMAT, "client": token}
 
@@ -201,7 +201,7 @@ class Follower:
         if not (self._folder and self._is_dirty):
             return
         self._is_dirty = False
-        if (data := fastjson.dump(dispatcher.stored)) != self._saved:
+        if (data := jsonio.dump(dispatcher.stored)) != self._saved:
             try:
                 files.write_atomically(os.path.join(self._folder, "memory.json"), data)
                 self._saved = data

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.hook import notes
 from ccfast.text import one_line
 from ccfast.transcript._ledger import Ledger
@@ -62,7 +62,7 @@ def write(entry: dict[str, Any]) -> None:
             os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | files.BINARY, 0o600), "ab", 0
         ) as file:
             # The leading newline ends a line that a full disk cut short.
-            file.write(b"\n" + fastjson.dump(entry))
+            file.write(b"\n" + jsonio.dump(entry))
             is_full = file.tell() > MAX_FILE_BYTES
         if is_full and os.path.getsize(path) > MAX_FILE_BYTES:
             os.replace(path, older)
@@ -78,7 +78,7 @@ def read() -> list[dict[str, Any]]:
             lines = files.read_bytes(os.path.join(paths.state_dir(), name)).splitlines()
         except FileNotFoundError:
             continue
-        found = filter(None, map(fastjson.load_object, lines))
+        found = filter(None, map(jsonio.load_object, lines))
         entries |= {entry["id"]: entry for entry in found if entry.keys() >= {"id", "at_ms", "outcome"}}
     return sorted(entries.values(), key=lambda entry: entry["at_ms"])
 

@@ -11,7 +11,7 @@ import os
 import sys
 from binascii import crc32
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.hook import bell
 from ccfast.transcript._records import clean, members, whole_number
 from ccfast.transcript._verdict import listed_tasks
@@ -25,8 +25,8 @@ class Note:
 
     def __init__(self, data: bytes, name: str = "") -> None:
         line, _, self.payload = data.partition(b"\n")
-        header = fastjson.load_object(line) or {}
-        fields = fastjson.load_object(self.payload)
+        header = jsonio.load_object(line) or {}
+        fields = jsonio.load_object(self.payload)
         self.data, self.name = data, name
         self.at_ms = whole_number(header.get("at_ms"))
         self.client_pid = whole_number(header.get("client_pid"))
@@ -62,7 +62,7 @@ class Note:
 
 def compose(payload: bytes, wrapped: list[str], client_pid: int, now_ns: int) -> bytes:
     return (
-        fastjson.dump({"at_ms": now_ns // 1_000_000, "client_pid": client_pid, "wrapped": wrapped})
+        jsonio.dump({"at_ms": now_ns // 1_000_000, "client_pid": client_pid, "wrapped": wrapped})
         + b"\n"
         + payload
     )

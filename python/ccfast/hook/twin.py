@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.hook import client
 
 MAX_PAYLOAD_BYTES = 64 << 20
@@ -122,7 +122,7 @@ def _check(payload: bytes, now_ms: int) -> None:
     from ccfast.transcript._scanner import Scanner, usable_engine
 
     engine, problem = usable_engine()
-    named = (fastjson.load_object(payload) or {}).get("transcript_path")
+    named = (jsonio.load_object(payload) or {}).get("transcript_path")
     named = named if type(named) is str else ""
     scanner = Scanner(os.path.expanduser(named), engine=engine, checkpoint=True)
     pid = client.find()
@@ -135,4 +135,4 @@ def _check(payload: bytes, now_ms: int) -> None:
     if problem := (problem if named else "the payload is not a JSON object with a transcript_path"):
         _complain(problem)
     with open(1, "wb", closefd=False) as output:
-        output.write(fastjson.dump(report | {"error": problem} if problem else report) + b"\n")
+        output.write(jsonio.dump(report | {"error": problem} if problem else report) + b"\n")

@@ -2,7 +2,7 @@
 
 from itertools import accumulate
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.peers._frames import Frame, parse
 
 # Claude Code's own cap. It includes the newline.
@@ -48,7 +48,7 @@ class Decoder:
             if (
                 line
                 and not _too_deep(line)
-                and (fields := fastjson.load_object(line))
+                and (fields := jsonio.load_object(line))
                 and (frame := parse(fields))
             ):
                 frames.append(frame)

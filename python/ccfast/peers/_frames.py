@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.text import one_line
 
 MAX_DETAIL_CHARS = 100
@@ -135,7 +135,7 @@ def encode(frame: Frame, origin: str = "") -> bytes:
             return text.encode("utf-8", "backslashreplace") + b"\n"
         case Auth():
             fields = {"type": "auth", "token": frame.token}
-    return fastjson.dump(fields) + b"\n"
+    return jsonio.dump(fields) + b"\n"
 
 
 def _control(action: str, frame_id: str, address: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable
 from typing import cast
 
-from ccfast import fastjson, files, paths
+from ccfast import files, jsonio, paths
 from ccfast.peers import _registry
 from ccfast.peers._decoder import Decoder
 from ccfast.peers._errors import PeerError
@@ -44,7 +44,7 @@ class Inbox:
         try:
             os.makedirs(paths.registry_dir(), 0o700, exist_ok=True)
             key = {"peerToken": self.token, **system.process_identity()}
-            files.write_atomically(self._key_path, fastjson.dump(key))
+            files.write_atomically(self._key_path, jsonio.dump(key))
         except OSError as error:
             self.close()
             raise PeerError(f"cannot write to {paths.registry_dir()}: {error.strerror}") from error

@@ -5,7 +5,7 @@ import threading
 import time
 from contextlib import suppress
 
-from ccfast import fastjson, files
+from ccfast import files, jsonio
 from ccfast.peers import _registry
 from ccfast.peers._errors import PeerError
 from ccfast.peers._system import system
@@ -31,7 +31,7 @@ class Registration:
             **system.process_identity(),
             **fields,
         }
-        data = fastjson.dump(self._record)
+        data = jsonio.dump(self._record)
         self._size_bytes = len(data)
         files.write_atomically(self._path, data)
 
@@ -50,7 +50,7 @@ class Registration:
         if status == self._record.get("status"):
             return
         self._record |= {"status": status, "statusUpdatedAt": now_ms()}
-        data = fastjson.dump(self._record).ljust(self._size_bytes)
+        data = jsonio.dump(self._record).ljust(self._size_bytes)
         self._size_bytes = len(data)
         # One write in place, as Windows cannot replace a file that is being read. The status is only for
         # listings, so a full disk must not hold back the notices.

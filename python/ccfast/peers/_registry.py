@@ -12,9 +12,9 @@ from typing import Any
 import psutil
 
 from ccfast import paths, processes
+from ccfast.jsonio import read_object
 from ccfast.peers import _controls
 from ccfast.peers._errors import UnknownSession
-from ccfast.peers._jsonfile import read_object
 from ccfast.text import one_line
 
 OWN_SESSION = "."

@@ -3,7 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.peers._frames import MAX_DETAIL_CHARS
 from ccfast.text import one_line
 
@@ -25,7 +25,7 @@ def last_reply(path: str) -> Reply:
     except OSError:
         return Reply()
     for line in reversed(lines):
-        record = fastjson.load_object(line) or {}
+        record = jsonio.load_object(line) or {}
         if record.get("type") == "user":
             break
         if record.get("type") == "assistant" and type(message := record.get("message")) is dict:

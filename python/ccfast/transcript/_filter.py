@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ccfast import fastjson
+from ccfast import jsonio
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,6 +33,6 @@ def candidate_parser() -> Parse:
         None
         if (head := bulk_head(line))
         and not (head.lastindex and (at := line.find(b'"toolUseResult"')) > 0 and result_key(line, at))
-        else fastjson.load_object(line)
+        else jsonio.load_object(line)
         for line in lines
     ]

@@ -8,7 +8,7 @@ import stat
 from binascii import crc32
 from itertools import accumulate
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.transcript._filter import candidate_parser
 from ccfast.transcript._ledger import Ledger
 from ccfast.transcript._lines import read_batches
@@ -36,7 +36,7 @@ def run(
     path: str, state: bytes, payload: bytes | None, request: dict[str, Any], parse: Parse | None = None
 ) -> tuple[bytes, dict[str, Any]]:
     """Reads on from `state` and returns the new state and the report. With no path it only reports."""
-    progress, fresh = fastjson.load_object(state) or {}, _start(request)
+    progress, fresh = jsonio.load_object(state) or {}, _start(request)
     if any(type(progress.get(field)) is not type(value) for field, value in fresh.items()):
         progress = fresh
     ledger, scanned_bytes = Ledger(progress["ledger"]), 0
@@ -54,9 +54,9 @@ def run(
                 if _fingerprint(file, size) == before:
                     break
                 progress = _start(request)  # it was rewritten under the scan
-    message = None if payload is None else fastjson.load_object(payload) or {}
+    message = None if payload is None else jsonio.load_object(payload) or {}
     report = judge(ledger, message, request["now_ms"], request["since_ms"], request["stopped_ms"])
-    return fastjson.dump(progress), report | {
+    return jsonio.dump(progress), report | {
         "scanned_bytes": scanned_bytes,
         "skipped_lines": progress["skipped"],
     }
@@ -72,7 +72,7 @@ def open_regular(path: str) -> BinaryIO:
 
 
 def parse_all(lines: list[bytes]) -> list[Record | None]:
-    return list(map(fastjson.load_object, lines))
+    return list(map(jsonio.load_object, lines))
 
 
 def _parser_for(size_bytes: int) -> Parse:
@@ -80,7 +80,7 @@ def _parser_for(size_bytes: int) -> Parse:
 
 
 def _start(request: dict[str, Any]) -> dict[str, Any]:
-    inherited = fastjson.load_object(fastjson.dump(request["inherit"]))
+    inherited = jsonio.load_object(jsonio.dump(request["inherit"]))
     return {"offset": 0, "fingerprint": "", "skipped": 0, "ledger": vars(Ledger(inherited))}
 
 
@@ -145,7 +145,7 @@ def _advance(
     label()
     progress |= {"offset": offset, "ledger": vars(ledger)}
     if unfinished and request["finish"]:
-        ledger = Ledger(fastjson.load_object(fastjson.dump(vars(ledger))))
+        ledger = Ledger(jsonio.load_object(jsonio.dump(vars(ledger))))
         apply(parse([unfinished])[0] or {}, offset)
         label()
         offset += len(unfinished)
@@ -168,6 +168,6 @@ def _look_back(file: BinaryIO, launch: int, call: str) -> tuple[str, str]:
         while (at := window.rfind(needle, 0, end)) >= 0:
             end = window.rfind(b"\n", 0, at) + 1
             line = window[end : window.find(b"\n", at)]
-            if given := call_input(fastjson.load_object(line) or {}, call):
+            if given := call_input(jsonio.load_object(line) or {}, call):
                 return given
     return "", ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast._native import ffi, lib
 
 TYPE_CHECKING = False
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def run(
     path: str, state: bytes, payload: bytes | None, request: dict[str, Any]
 ) -> tuple[bytes, dict[str, Any]]:
-    name, options = os.fsencode(path), fastjson.dump(request)
+    name, options = os.fsencode(path), jsonio.dump(request)
     message = (ffi.NULL, 0) if payload is None else (payload, len(payload))
     reply = lib.ccfast_run(name, len(name), state, len(state), *message, options, len(options))
     try:
@@ -26,7 +26,7 @@ def run(
         lib.ccfast_free(reply)
     if status == lib.CCFAST_OK:
         state, _, report = data.partition(b"\n")
-        return state, fastjson.load_object(report) or {}
+        return state, jsonio.load_object(report) or {}
     if status > 0:  # the system's own error number, which on Windows goes last
         raise OSError(status, os.strerror(status), path, status)
     if status == lib.CCFAST_UNREADABLE:

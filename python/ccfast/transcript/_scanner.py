@@ -6,7 +6,7 @@ import os
 import sys
 import time
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.transcript import _checkpoint
 
 TYPE_CHECKING = False
@@ -90,14 +90,14 @@ class Scanner:
         self._run = load_engine(self.engine)
         self._inherit = inherit
         self._checkpoint = checkpoint and _checkpoint.path_for(
-            self.path, fastjson.dump(inherit) if inherit else b""
+            self.path, jsonio.dump(inherit) if inherit else b""
         )
         self._state = _checkpoint.load(self._checkpoint) if self._checkpoint else b""
 
     @property
     def ledger(self) -> dict[str, Any] | None:
         """What is outstanding, in a form that is only meant for `inherit`."""
-        return (fastjson.load_object(self._state) or {}).get("ledger", self._inherit)
+        return (jsonio.load_object(self._state) or {}).get("ledger", self._inherit)
 
     def scan(
         self,

@@ -4,7 +4,7 @@ from typing import Any
 
 import simdjson
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.transcript import _python
 
 TYPES = ("user", "system", "attachment", "queue-operation")
@@ -19,7 +19,7 @@ def run(
         try:
             record = parser.parse(line)
         except (ValueError, RuntimeError):  # lone surrogates, invalid UTF-8 and huge numbers, besides junk
-            return fastjson.load_object(line)
+            return jsonio.load_object(line)
         return (
             record.as_dict() if isinstance(record, simdjson.Object) and record.get("type") in TYPES else None
         )

@@ -4,7 +4,7 @@ import os
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.text import one_line
 from ccfast.transcript import _python
 from ccfast.transcript._filter import candidate_parser
@@ -53,7 +53,7 @@ def first_difference(path: str, *engines: "Run") -> tuple[int, str] | None:
 
     def advance(state: bytes, end_offset: int) -> bytes | None:
         ours, theirs = (run(path, state, None, request(0, end_offset=end_offset))[0] for run in engines)
-        return ours if fastjson.load_object(ours) == fastjson.load_object(theirs) else None
+        return ours if jsonio.load_object(ours) == jsonio.load_object(theirs) else None
 
     state, size = b"", os.path.getsize(path)
     for end in range(STRIDE_BYTES, size + STRIDE_BYTES, STRIDE_BYTES):

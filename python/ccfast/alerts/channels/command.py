@@ -2,7 +2,7 @@
 
 import os
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.alerts import programs
 from ccfast.alerts.channels import Message
 from ccfast.config import Config
@@ -24,7 +24,7 @@ def send(message: Message) -> None:
     }
     # Its name stays out of the log: a whole command line, token and all, is easily put in the first item.
     argv = [os.path.expanduser(argv[0]), *argv[1:]]
-    programs.run(argv, message.timeout_s, stdin=fastjson.dump(fields) + b"\n", name="the command")
+    programs.run(argv, message.timeout_s, stdin=jsonio.dump(fields) + b"\n", name="the command")
 
 
 def fault(config: Config) -> str | None:

@@ -2,7 +2,7 @@
 
 import sys
 
-from ccfast import fastjson
+from ccfast import jsonio
 from ccfast.alerts import programs
 from ccfast.alerts.channels import Message
 from ccfast.alerts.wording import Wording
@@ -49,7 +49,7 @@ def _apprise(config: Config, alert: dict[str, str] | None) -> None:
     """Without an alert, only checks the URLs."""
     if not config["remote.urls"]:
         raise programs.Failure("no service is named; set `urls` under [remote]")
-    job = fastjson.dump({"urls": config["remote.urls"], "alert": alert})
+    job = jsonio.dump({"urls": config["remote.urls"], "alert": alert})
     try:
         programs.run(
             [sys.executable, "-P", "-c", _CHILD], config["timeout_seconds"], stdin=job, name="Apprise"
