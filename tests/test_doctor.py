@@ -45,7 +45,7 @@ def doctor(*arguments, status=0):
 def test_a_sound_set_up_has_no_fault_and_sends_nothing(recorder):
     report = doctor()
     for row in (
-        "ok entries 6 events",
+        "ok entries 8 events",
         "ok executable",
         f"ok engine {default_engine()}",
         "ok command for done",

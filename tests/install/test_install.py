@@ -36,13 +36,19 @@ def backups():
 def test_a_first_install_registers_each_event_once(settings):
     assert ccfast("install").returncode == 0
     assert list(settings.read()["hooks"]) == [
-        *("Stop", "StopFailure", "PermissionRequest", "Notification", "SessionStart", "SessionEnd")
+        *("Stop", "StopFailure", "PermissionRequest", "Notification", "SessionStart", "SessionEnd"),
+        *("UserPromptSubmit", "Elicitation"),
     ]
     for event in hooks.EVENTS:
         (found,) = settings.entries(event)
         assert os.path.samefile(entry.program(found), executable.find())
     matcher = settings.read()["hooks"]["Notification"][0]["matcher"]
-    assert matcher.split("|") == ["elicitation_dialog", "elicitation_url_dialog"]
+    assert matcher == (
+        "elicitation_dialog|elicitation_url_dialog|permission_prompt|worker_permission_prompt"
+        "|agent_needs_input|idle_prompt|quota_auto_resume_stale|quota_auto_resume_disabled"
+    )
+    assert [event for event in hooks.EVENTS if "timeout" in settings.entries(event)[0]] == ["SessionEnd"]
+    assert settings.entries("SessionEnd")[0]["timeout"] == 10
 
 
 @pytest.mark.parametrize(
@@ -121,7 +127,7 @@ def test_old_entries_are_replaced_and_not_doubled(settings, run):
     fresh = entry.plain(executable.find())
     assert settings.entries() == [fresh | {"timeout": 5}]
     assert settings.read()["hooks"]["Notification"] == [
-        {"matcher": hooks.EVENTS["Notification"], "hooks": [fresh]}
+        {"matcher": hooks.EVENTS["Notification"].matcher, "hooks": [fresh]}
     ]
 
 

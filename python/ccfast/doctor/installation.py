@@ -40,8 +40,15 @@ def check_entries(files: dict[str, SettingsFile]) -> Iterator[Finding]:
         ours = [row for row in hooks.entries(file.value) if entry.is_ours(row[2])]
         plain = [(event, matcher) for event, matcher, found in ours if entry.is_plain(found)]
         findings = []
-        if missing := [row[0] for row in hooks.EVENTS.items() if row not in plain]:
-            findings.append(Finding("fault", "entries", f"{file.path} lacks {', '.join(missing)}", mend))
+        lacking = hooks.lacking(file.value)
+        if lost := [
+            name for name, part in lacking.items() if part == "entry" and hooks.EVENTS[name].essential
+        ]:
+            findings.append(Finding("fault", "entries", f"{file.path} lacks {', '.join(lost)}", mend))
+        elif lacking:
+            parts = ", ".join(f"the {name} {part}" for name, part in lacking.items())
+            text = f"{file.path} works, but a new install would add or update {parts}"
+            findings.append(Finding("warning", "entries", text, mend))
         elif len(plain) > len(hooks.EVENTS):
             findings.append(Finding("warning", "entries", f"{file.path} has spare entries", mend))
         for program in sorted({entry.program(found) for _, _, found in ours}):

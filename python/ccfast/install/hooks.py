@@ -3,21 +3,43 @@
 import copy
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ccfast.install import InstallError, entry
 from ccfast.install.entry import Entry
 from ccfast.install.settings import Settings
 
-# Each event with its matcher. Of the notifications, `permission_prompt` repeats PermissionRequest,
-# and `idle_prompt` comes whether or not work is still running.
+NOTIFICATIONS = (
+    *("elicitation_dialog", "elicitation_url_dialog", "permission_prompt", "worker_permission_prompt"),
+    *("agent_needs_input", "idle_prompt", "quota_auto_resume_stale", "quota_auto_resume_disabled"),
+)
+
+
+class Event(NamedTuple):
+    """How ccfast registers for one event. Without an `essential` one, a whole kind of alert is lost."""
+
+    essential: bool = True
+    matcher: str = ""
+    timeout_s: int | None = None
+
+    def group(self, found: Entry) -> dict[str, Any]:
+        return ({"matcher": self.matcher} if self.matcher else {}) | {"hooks": [self.completed(found)]}
+
+    def completed(self, found: Entry) -> Entry:
+        """A timeout of the user's own stays."""
+        return found if self.timeout_s is None or "timeout" in found else found | {"timeout": self.timeout_s}
+
+
 EVENTS = {
-    "Stop": "",
-    "StopFailure": "",
-    "PermissionRequest": "",
-    "Notification": "elicitation_dialog|elicitation_url_dialog",
-    "SessionStart": "",
-    "SessionEnd": "",
+    "Stop": Event(),
+    "StopFailure": Event(),
+    "PermissionRequest": Event(),
+    "Notification": Event(matcher="|".join(NOTIFICATIONS)),
+    "SessionStart": Event(),
+    # The default is 1.5 s for all SessionEnd hooks together, which a cold Python can exceed.
+    "SessionEnd": Event(timeout_s=10),
+    "UserPromptSubmit": Event(essential=False),
+    "Elicitation": Event(essential=False),
 }
 
 
@@ -33,22 +55,44 @@ def has_ours(settings: Settings) -> bool:
     return any(entry.is_ours(found) for _, _, found in entries(settings))
 
 
+def lacking(settings: Settings) -> dict[str, str]:
+    """Each event that `installed` would change, with what it lacks: `entry`, `matcher` or `timeout`."""
+    plain = {event: (matcher, found) for event, matcher, found in entries(settings) if entry.is_plain(found)}
+    result = {}
+    for name, event in EVENTS.items():
+        if name not in plain:
+            result[name] = "entry"
+        elif plain[name][0] != event.matcher:
+            result[name] = "matcher"
+        elif plain[name][1] != event.completed(plain[name][1]):
+            result[name] = "timeout"
+    return result
+
+
 def installed(settings: Settings, hook: Path) -> Settings:
     """The settings with exactly one plain entry for each event, and all of ccfast's running `hook`."""
     missing = dict(EVENTS)
 
     def refresh(event: str, matcher: str, found: Entry) -> Entry | None:
-        if entry.is_plain(found):
-            if missing.get(event) != matcher:
-                return None
-            del missing[event]
-        return entry.moved(found, hook) if entry.is_ours(found) else found
+        if not entry.is_plain(found):
+            return entry.moved(found, hook) if entry.is_ours(found) else found
+        if event not in missing or missing[event].matcher != matcher:
+            return None
+        return missing.pop(event).completed(entry.moved(found, hook))
 
-    result = rewritten(settings, refresh, keep_empty=settings)
-    for event, matcher in missing.items():
-        section = _container(result, "hooks", dict)
-        group = {"matcher": matcher} if matcher else {}
-        _container(section, event, list).append(group | {"hooks": [entry.plain(hook)]})
+    result = rewritten(_with_current_matchers(settings), refresh, keep_empty=settings)
+    for name, event in missing.items():
+        _container(_container(result, "hooks", dict), name, list).append(event.group(entry.plain(hook)))
+    return result
+
+
+def _with_current_matchers(settings: Settings) -> Settings:
+    """Only in groups that hold nothing but ccfast's entries: the user's hooks keep their matcher."""
+    result = copy.deepcopy(settings)
+    for name, group in _groups(result):
+        ours = group["hooks"] and all(map(entry.is_plain, group["hooks"]))
+        if ours and name in EVENTS and EVENTS[name].matcher:
+            group["matcher"] = EVENTS[name].matcher
     return result
 
 

@@ -1,0 +1,73 @@
+"""The entries that version 0.1.0 wrote."""
+
+import pytest
+
+from ccfast.doctor import installation
+from ccfast.install import entry, hooks
+from tests.support import posix_only
+
+pytestmark = posix_only
+THEIRS = {"type": "command", "command": "say hello"}
+OLD_MATCHER = "elicitation_dialog|elicitation_url_dialog"
+
+
+@pytest.fixture(params=["in the home", "elsewhere"])
+def released(request, home, place_hook):
+    if request.param == "in the home":
+        place_hook(home / ".local/bin")
+        ours = {"type": "command", "command": 'exec "$HOME/.local/bin/ccfast-hook"'}
+    else:
+        ours = {"type": "command", "command": str(place_hook(home.parent / "opt/bin")), "args": []}
+    return {
+        "hooks": {
+            "Stop": [{"hooks": [ours]}],
+            "StopFailure": [{"hooks": [ours]}],
+            "PermissionRequest": [{"hooks": [ours]}],
+            "Notification": [{"matcher": OLD_MATCHER, "hooks": [ours]}],
+            "SessionStart": [{"hooks": [ours]}],
+            "SessionEnd": [{"hooks": [ours]}],
+        }
+    }
+
+
+def findings():
+    return list(installation.check_entries(installation.read_settings()[0]))
+
+
+def test_doctor_warns_until_install_has_upgraded_them(settings, run, released):
+    before = settings.write(released)
+    (finding,) = findings()
+    assert (finding.level, finding.mend) == ("warning", "run `ccfast install`")
+    for part in ("UserPromptSubmit entry", "Elicitation entry", "Notification matcher", "SessionEnd timeout"):
+        assert part in finding.text
+    assert settings.path.read_bytes() == before
+    run("install")
+    assert [finding.level for finding in findings()] == ["ok"]
+
+
+def test_they_are_upgraded_where_they_stand(settings, run, released):
+    for groups in released["hooks"].values():
+        groups.append({"hooks": [THEIRS]})
+    settings.write(released)
+    run("install")
+    for event in released["hooks"]:
+        ours, theirs = settings.entries(event)
+        assert (entry.is_plain(ours), theirs) == (True, THEIRS)
+    assert hooks.lacking(settings.read()) == {}
+
+
+def test_a_hook_in_the_same_group_keeps_its_matcher_and_a_chosen_timeout_stays(settings, run, released):
+    released["hooks"]["Notification"][0]["hooks"].append(THEIRS)
+    ending = released["hooks"]["SessionEnd"][0]["hooks"]
+    ending[0] = ending[0] | {"timeout": 3}
+    settings.write(released)
+    run("install")
+    assert settings.read()["hooks"]["Notification"][0] == {"matcher": OLD_MATCHER, "hooks": [THEIRS]}
+    assert settings.entries("SessionEnd")[0]["timeout"] == 3
+    assert hooks.lacking(settings.read()) == {}
+
+
+def test_uninstall_removes_them(settings, run, released):
+    settings.write(released)
+    run("uninstall")
+    assert settings.read() == {}
