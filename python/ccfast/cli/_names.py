@@ -1,0 +1,40 @@
+"""Finding a session from what a person types. Commands that act on a session take exact names only."""
+
+import os
+
+from ccfast import peers
+from ccfast.text import one_line
+
+
+def resolve(name: str) -> peers.Session:
+    """The live session that `name` means. Raises `peers.UnknownSession` if it fits none, or several.
+
+    The first of these that fits any session decides: a name, pid or id; the start of a name; the folder that
+    a session works in; a folder above that.
+    """
+    try:
+        return peers.find(name)
+    except peers.UnknownSession:
+        if not name or not (matches := _loose_matches(name)):
+            raise
+    if len(matches) == 1:
+        return matches[0]
+    listing = ", ".join(f"{session.label} (pid {session.pid})" for session in matches)
+    raise peers.UnknownSession(f'"{one_line(name)}" is ambiguous; give a name or pid: {listing}', matches)
+
+
+def _loose_matches(name: str) -> list[peers.Session]:
+    live, folder = peers.sessions(), _as_prefix(name)
+    # A tool has no session id. One that Claude started would make its session's folder ambiguous.
+    folders = {session: _as_prefix(session.cwd) for session in live if session.cwd and session.session_id}
+    return (
+        [session for session in live if name in (session.name, session.session_id)]
+        or [session for session in live if session.name.startswith(name)]
+        or [session for session, cwd in folders.items() if cwd == folder]
+        or [session for session, cwd in folders.items() if cwd.startswith(folder)]
+    )
+
+
+def _as_prefix(folder: str) -> str:
+    """With a final separator, so that `api` is not taken to hold `api-docs`."""
+    return os.path.join(os.path.normcase(os.path.realpath(folder)), "")
