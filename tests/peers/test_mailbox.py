@@ -42,6 +42,17 @@ def test_an_idle_mailbox_answers_at_once():
     assert box.answers() == [(A, Notice("s", "idle", "x" * 99 + "…", 5))]
 
 
+def test_a_failure_is_told_until_the_next_work_starts():
+    box = Box()
+    box.mark_idle("exit 1", 5, failed=True)
+    box.subscribe(A, "s", 0)
+    box.post("more")
+    box.take()
+    box.handled(6)
+    box.subscribe(A, "t", 0)
+    assert [notice.failed for _, notice in box.answers()] == [True, False]
+
+
 def test_it_is_not_idle_until_every_message_is_handled_and_the_old_status_line_is_gone():
     box = Box()
     box.mark_idle("old", 1)

@@ -29,6 +29,7 @@ def notice_of(job, end):
     assert job.process.stderr.readline() == f"ccfast: test-{os.getpid()} is waiting for this command\n"
     end()
     asking.join()
+    assert notices[0].failed == (job.process.wait() != 0)
     return notices[0].state, notices[0].detail
 
 

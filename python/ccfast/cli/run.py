@@ -55,7 +55,7 @@ async def _serve(peer: peers.Peer, argv: Sequence[str]) -> int:
             _peers.complain(line)
         # A failure is reported as idle too, since Claude Code shows no status line with any other state.
         ending = f"exit {status}" if status >= 0 else f"killed by signal {-status}"
-        peer.idle(f"{ending}: {line}" if line else ending)
+        peer.idle(f"{ending}: {line}" if line else ending, failed=status != 0)
     return status
 
 

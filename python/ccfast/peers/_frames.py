@@ -65,6 +65,7 @@ class Notice:
         detail: The session's status line, or empty. One line, safe to print.
         finished_ms: When its last turn ended, in epoch milliseconds, or 0.
         held: This side's setting is `hold`: show the notice, but start no work because of it.
+        failed: The work ended badly. Only a `Peer` says so; Claude Code neither sends nor reads this.
     """
 
     id: str
@@ -72,6 +73,7 @@ class Notice:
     detail: str = ""
     finished_ms: int = 0
     held: bool = False
+    failed: bool = False
 
 
 @dataclass(slots=True)
@@ -118,6 +120,8 @@ def encode(frame: Frame, origin: str = "") -> bytes:
                 fields["finished_at"] = frame.finished_ms
             if frame.detail:
                 fields["detail"] = frame.detail
+            if frame.failed:
+                fields["failed"] = True
         case Subscribe():
             fields = _control("notify_when_idle", frame.id, frame.address)
         case Receipt():
@@ -172,6 +176,7 @@ def _notice(answered: str, fields: dict[str, Any]) -> Notice:
         state if state in ("idle", "exited") else "unavailable",
         one_line(detail, MAX_DETAIL_CHARS) if type(detail) is str else "",
         finished_ms if type(finished_ms) is int and 0 < finished_ms < 2**53 else 0,
+        failed=fields.get("failed") is True,
     )
 
 

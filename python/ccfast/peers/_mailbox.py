@@ -63,7 +63,7 @@ class Mailbox:
         # By pid and then by address, oldest first: the subscription's id and when it lapses.
         self._subscriptions: dict[int, dict[Sender, tuple[str, float]]] = {}
         self._busy, self._handling = True, False
-        self._detail, self._finished_ms = "", 0
+        self._detail, self._failed, self._finished_ms = "", False, 0
 
     @property
     def idle(self) -> bool:
@@ -122,7 +122,7 @@ class Mailbox:
 
     def take(self) -> Message:
         """The next message, which counts as being handled until `handled` or `mark_idle`."""
-        self._handling, self._detail = True, ""
+        self._handling, self._detail, self._failed = True, "", False
         return self.queued.popleft()
 
     def handled(self, now_ms: int) -> None:
@@ -131,11 +131,11 @@ class Mailbox:
             self._notify_if_idle()
 
     def mark_busy(self) -> None:
-        self._busy, self._detail = True, ""
+        self._busy, self._detail, self._failed = True, "", False
 
-    def mark_idle(self, detail: str, now_ms: int) -> None:
+    def mark_idle(self, detail: str, now_ms: int, failed: bool = False) -> None:
         self._busy = self._handling = False
-        self._detail, self._finished_ms = one_line(detail, MAX_DETAIL_CHARS), now_ms
+        self._detail, self._failed, self._finished_ms = one_line(detail, MAX_DETAIL_CHARS), failed, now_ms
         self._notify_if_idle()
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ class Mailbox:
 
     def _idle_notice(self, subscription_id: str) -> Notice:
         detail = self._detail if self.inbound == "accept" else ""
-        return Notice(subscription_id, "idle", detail, self._finished_ms)
+        return Notice(subscription_id, "idle", detail, self._finished_ms, failed=self._failed)
 
     def _notify_if_idle(self) -> None:
         if self.idle:

@@ -84,9 +84,12 @@ class Peer(Client):
         self._mailbox.mark_busy()
         self._publish()
 
-    def idle(self, detail: str = "") -> None:
-        """Says that the work is done, with a status line. Subscribers hear once no message is left."""
-        self._mailbox.mark_idle(detail, now_ms())
+    def idle(self, detail: str = "", *, failed: bool = False) -> None:
+        """Says that the work is done, with a status line. Subscribers hear once no message is left.
+
+        `failed` reaches them as `Notice.failed`. Claude Code ignores it, so say it in the line too.
+        """
+        self._mailbox.mark_idle(detail, now_ms(), failed)
         self._publish()
 
     def release(self, message: Message) -> None:

@@ -87,8 +87,8 @@ class Peer:
     def busy(self) -> None:
         self._call(self._peer.busy)
 
-    def idle(self, detail: str = "") -> None:
-        self._call(lambda: self._peer.idle(detail))
+    def idle(self, detail: str = "", *, failed: bool = False) -> None:
+        self._call(lambda: self._peer.idle(detail, failed=failed))
 
     def release(self, message: peers.Message) -> None:
         self._call(lambda: self._peer.release(message))
