@@ -1,12 +1,13 @@
 import os
 import re
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
 
 from ccfast import paths
-from ccfast.config import DEFAULTS, load
-from ccfast.config.checks import CHECKS
+from ccfast.config import Config, load
+from ccfast.config.parse import CHECKS
 from tests.alerts.receivers import write_config
 from tests.support import ccfast
 
@@ -28,20 +29,23 @@ body = "終わった"
 
 
 def values(config):
-    return {key: config[key] for key in DEFAULTS}
+    return {key: attrgetter(key)(config) for key in CHECKS}
+
+
+DEFAULTS = values(Config())
 
 
 def test_no_file_gives_the_defaults_and_writes_nothing():
     config = load()
-    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, [])
-    assert config.channels("done") == ["auto"]
+    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, ())
+    assert config.channels_for("done") == ["auto"]
     assert not os.path.exists(paths.state_dir())
 
 
 def test_a_channel_that_is_set_up_is_used_unless_channels_are_named():
     write_config('command = ["x"]\n[remote]\nurls = ["json://127.0.0.1"]\n[input]\nchannels = ["sound"]')
-    assert load().channels("done") == ["auto", "command", "remote"]
-    assert load().channels("input") == ["sound"]
+    assert load().channels_for("done") == ["auto", "command", "remote"]
+    assert load().channels_for("input") == ["sound"]
 
 
 @pytest.mark.parametrize(
@@ -49,15 +53,15 @@ def test_a_channel_that_is_set_up_is_used_unless_channels_are_named():
 )
 def test_the_way_a_file_is_saved_changes_nothing(saved):
     write_config(saved)
-    for config in (load(), load()):  # parsed, then cached
-        assert config.problems == []
-        assert values(config) == DEFAULTS | {
-            "channels": ["desktop", "command"],
-            "command": ["logger", "-t", "a=b"],
-            "linger_seconds": 2.5,
-            "quiet.hours": "22:00-07:00",
-            "done.body": "終わった",
-        }
+    config = load()
+    assert config.problems == []
+    assert values(config) == DEFAULTS | {
+        "channels": ["desktop", "command"],
+        "command": ["logger", "-t", "a=b"],
+        "linger_seconds": 2.5,
+        "quiet.hours": "22:00-07:00",
+        "done.body": "終わった",
+    }
 
 
 @pytest.mark.parametrize(
@@ -91,18 +95,18 @@ def test_the_way_a_file_is_saved_changes_nothing(saved):
 )
 def test_a_bad_key_is_named_and_costs_only_itself(line, problem):
     write_config(f"stale_seconds = 7\n{line}\n")
-    for config in (load(), load()):
-        assert values(config) == DEFAULTS | {"stale_seconds": 7}
-        (message,) = config.problems
-        assert problem in message
-        assert "s3cret" not in message
+    config = load()
+    assert values(config) == DEFAULTS | {"stale_seconds": 7}
+    (message,) = config.problems
+    assert problem in message
+    assert "s3cret" not in message
 
 
 def test_a_bad_item_costs_only_itself():
     write_config('channels = ["destkop", "command"]\nendless = ["(", "^mine$", ""]')
     config = load()
-    assert config.channels("done") == ["auto", "command"]
-    assert config["endless"] == ["^mine$"]
+    assert config.channels_for("done") == ["auto", "command"]
+    assert config.endless == ["^mine$"]
     assert "did you mean `desktop`?" in config.problems[0]
     assert "pattern 1" in config.problems[1]
 
@@ -110,8 +114,8 @@ def test_a_bad_item_costs_only_itself():
 def test_the_keys_around_a_syntax_error_are_kept():
     write_config(SAMPLE.replace("2.5", "2,5").replace("[quiet]", "[quiet"))
     config = load()
-    assert (config["channels"], config["done.body"]) == (["desktop", "command"], "終わった")
-    assert (config.linger_seconds, config["quiet.hours"]) == (1200, "")
+    assert (config.channels, config.done.body) == (["desktop", "command"], "終わった")
+    assert (config.linger_seconds, config.quiet.hours) == (1200, "")
     assert "line 7" in config.problems[0]
 
 
@@ -127,7 +131,7 @@ def test_an_unreadable_file_gives_the_defaults(content, problem):
 
 def test_a_byte_that_is_not_utf8_costs_only_its_own_value():
     write_config(b'# caf\xe9\nlinger_seconds = 5\ncommand = ["caf\xe9"]\n')
-    assert (load().linger_seconds, load()["command"]) == (5, [])
+    assert (load().linger_seconds, load().command) == (5, ())
     assert load().problems == ["line 1 is not UTF-8; save the file as UTF-8"]
 
 
@@ -136,17 +140,10 @@ def test_a_folder_in_place_of_the_file_is_a_problem():
     assert load().problems[0].startswith("cannot be read")
 
 
-def test_the_cache_follows_each_edit_and_may_be_damaged():
-    for seconds in (1, 2):
-        write_config(f"linger_seconds = {seconds}")
-        assert load().linger_seconds == seconds
-    Path(paths.state_dir(), "config-cache.json").write_bytes(b'{"stamp": [')
-    assert load().linger_seconds == 2
-
-
-def test_the_file_is_read_without_a_state_folder(home):
-    os.environ["XDG_STATE_HOME"] = str(write_config("linger_seconds = 3"))
-    assert (load().linger_seconds, load().problems) == (3, [])
+def test_the_delay_of_input_sits_in_its_kinds_table():
+    assert load().input_delay_seconds == 3
+    write_config('[input]\ndelay_seconds = 0\ntitle = "x"\n[done]\ndelay_seconds = 1')
+    assert (load().input_delay_seconds, load().of("input").title, len(load().problems)) == (0, "x", 1)
 
 
 @pytest.mark.parametrize("command", ["install", "mute", "unmute"])
@@ -159,8 +156,7 @@ def test_commands_warn_of_problems(command):
 
 def test_the_manual_has_every_key_and_its_examples_are_valid():
     manual = (Path(__file__).parents[1] / "docs/configuration.md").read_text("utf-8")
-    assert CHECKS.keys() == DEFAULTS.keys()
-    keys = {re.sub(r"^(done|lingering|failed|input)\.", "KIND.", key) for key in DEFAULTS}
+    keys = {re.sub(r"^(done|lingering|failed|input)\.(?!delay)", "KIND.", key) for key in DEFAULTS}
     assert {key for key in keys if f"`{key}`" not in manual} == set()
     examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert examples

@@ -1,6 +1,7 @@
 import pytest
 
 from ccfast.config import Config
+from tests.alerts.receivers import task
 
 ENDLESS = """
 npm run dev
@@ -92,8 +93,8 @@ sleep 600
 """
 
 
-def is_endless(command, **values):
-    return Config(values).is_endless({"command": command})
+def is_endless(command, description="", kind="shell", **values):
+    return Config(**values).is_endless(task(command, description or command, kind))
 
 
 @pytest.mark.parametrize("command", ENDLESS.strip().split("\n"))
@@ -122,7 +123,7 @@ def test_no_command_stalls_the_search(piece):
 
 
 def test_a_task_without_a_command_is_not_endless():
-    assert not Config({"endless": ["^"]}).is_endless({"description": "npm run dev", "command": ""})
+    assert not is_endless("", "npm run dev", endless=["^"])
 
 
 def test_the_users_patterns_replace_or_add_to_the_built_in_one():
@@ -131,3 +132,90 @@ def test_the_users_patterns_replace_or_add_to_the_built_in_one():
     assert not is_endless("npm run dev", endless=[])
     assert is_endless("npm run dev", also_endless=[r"up\.sh"])
     assert is_endless("./up.sh", also_endless=[r"up\.sh"])
+
+
+STARTS = """
+Start the dev server
+Starting development server in the background
+Restart the gRPC service with debug logging
+Relaunch backend (port 9000)
+Rebuild and restart the API
+Kill the old process, then start the server again
+Start the frontend and backend
+Start the queue and its workers
+Spin up a mock payment gateway
+Run the Django development server.
+Run the app with hot reload
+Run the type checker in watch mode
+Start Keycloak on port 8180
+Start the server for the e2e tests
+Start Redis
+Serve the built docs
+Watch the stylesheets for changes
+開発サーバーを起動
+APIサーバーをポート8080で再起動する
+バックエンド起動（デバッグ用）
+ビルドしてアプリを立ち上げる
+Storybookをバックグラウンドで起動
+テスト用のサーバを実行
+"""
+JOBS = """
+Start the nightly export
+Start the server and run the smoke tests
+Start the server, then check its health
+Start the app for 10 seconds to see whether it crashes
+Start the worker once
+Start the database migration
+Start the load test on port 8080
+Run the app
+Run the API tests
+Run the tests against the dev server
+Run the build in development mode
+Run migrations on the database
+Wait until the server is up
+Stop the dev server
+Build the server
+Check that the server can start
+Watch the deployment
+サーバーのテストを実行
+サーバーを起動してテストを実行
+サーバーの起動を待つ
+サーバーでバッチを起動
+データベースの移行を開始
+アプリをビルド
+"""
+
+
+@pytest.mark.parametrize("description", STARTS.strip().split("\n"))
+def test_a_description_can_tell_of_a_server(description):
+    assert is_endless("cd app && ./go.sh > log 2>&1", description)
+
+
+@pytest.mark.parametrize("description", JOBS.strip().split("\n"))
+def test_a_job_that_only_mentions_a_server_is_not_one(description):
+    assert not is_endless("./go.sh", description)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "timeout 20 ./go.sh",
+        "./go.sh &",
+        "./go.sh & sleep 3; curl localhost",
+        "./go.sh | head -20",
+        "docker run -d postgres",
+        "./go.sh -d",
+        "sudo systemctl restart shop",
+        "ssh box './go.sh; tail -f log'",
+        "./go.sh & npm test",
+    ],
+)
+def test_a_command_that_shows_its_end_outweighs_its_description(command):
+    assert not is_endless(command, "Start the server")
+
+
+def test_descriptions_count_for_shells_and_until_endless_is_set():
+    assert not is_endless("./go.sh", "Start the server", kind="monitor")
+    assert not is_endless("./go.sh", "Start the server", endless=[])
+    assert is_endless("./go.sh", "Start the server", also_endless=["x"])
+    assert not is_endless("launch server")

@@ -130,3 +130,8 @@ def web_service(status=200):
             yield f"json://me:s3cret@127.0.0.1:{server.server_port}/s3cret", posts
         finally:
             server.shutdown()
+
+
+def task(command="", description="", kind="shell", id="b1"):
+    fields = {"id": id, "kind": kind, "description": description, "command": command}
+    return fields | {"tool_use_id": "", "started_ms": 0}

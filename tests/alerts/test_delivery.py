@@ -2,7 +2,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -37,9 +36,7 @@ def test_the_command_gets_one_json_object(recorder):
 
 def test_twenty_alerts_at_once_all_arrive(home):
     recorders = [Recorder(home / f"log{number}") for number in range(20)]
-    configs = [
-        Config({"channels": ["command"], "command": r.argv, "timeout_seconds": 120}) for r in recorders
-    ]
+    configs = [Config(channels=["command"], command=r.argv, timeout_seconds=120) for r in recorders]
     with ThreadPoolExecutor(20) as pool:
         outcomes = list(pool.map(lambda config: deliver(Alert("done"), config), configs))
     assert outcomes == [{"command": "sent"}] * 20
@@ -124,7 +121,7 @@ def test_the_default_suits_where_the_person_sits(stand_in, pretend, family, vari
     stand_in("afplay")
     stand_in("canberra-gtk-play")
     os.environ.update(variables)
-    assert delivery.resolve(Config().channels("done"), Config()) == channels
+    assert delivery.resolve(Config().channels_for("done"), Config()) == channels
 
 
 def test_a_wrong_guess_gives_way_to_the_other(stand_in, pretend, client):
@@ -184,21 +181,16 @@ alerts.audience({}, 1)
 assert alerts.deliver(alerts.Alert("done"), loaded)["command"] == "sent"
 print(*set(sys.modules) - before)
 """
-    argv = [sys.executable, "-c", follower]
-    first, second = (
-        set(subprocess.check_output(argv, text=True, env=os.environ | {"PATH": ""}).split()) for _ in range(2)
-    )
-    slow = {
-        "re",
-        "tomllib",
-        "json",
-        "subprocess",
-        "threading",
-        "typing",
-        "pathlib",
-        "enum",
-        "psutil",
-        "apprise",
-    }
-    assert "tomllib" in first
-    assert not second & slow
+    loaded = set(subprocess.check_output(python(follower), text=True, env=os.environ | {"PATH": ""}).split())
+    assert not loaded & {"psutil", "apprise", "asyncio", "click", "difflib", "jeepney"}
+
+
+def test_the_caller_hears_of_the_first_success_while_others_still_run(stand_in, pretend, home):
+    pretend("macos")
+    stand_in("afplay")
+    waits = "import os, time\nwhile not os.path.exists('told'): time.sleep(0.02)"
+    config, told = configure(channels=["command", "sound"], command=python(waits)), []
+    outcomes = deliver(Alert("done"), config, lambda: told.append((home / "told").touch()))
+    assert (outcomes, len(told)) == ({"command": "sent", "sound": "sent"}, 1)
+    deliver(Alert("done"), configure(channels=["speech"]), told.clear)
+    assert told

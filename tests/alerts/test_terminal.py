@@ -108,6 +108,6 @@ def test_without_passthrough_the_bell_marks_the_window_and_doctor_says_why(tmux)
     os.environ["LC_TERMINAL"] = "iTerm2"
     send(tmux("display", "-p", "-t", "%0", "#{pane_pid}"))
     eventually(lambda: tmux("display", "-p", "-t", "%0", "#{window_bell_flag}") == "1")
-    finding = list(alerting.check_channels(Config({"channels": ["terminal"]})))[-1]
+    finding = list(alerting.check_channels(Config(channels=["terminal"])))[-1]
     assert finding[:2] == ("fault", "tmux")
     assert "allow-passthrough" in finding.mend

@@ -301,7 +301,7 @@ def test_speak_adds_the_channel_and_keeps_the_rest(run, before, after):
 def test_speak_reaches_each_kind_that_is_not_switched_off(run):
     write_config('[done]\nchannels = ["sound"]\n[input]\nchannels = []\n')
     run("install", "--speak")
-    chosen = [config.load().channels(kind) for kind in ("done", "failed", "input")]
+    chosen = [config.load().channels_for(kind) for kind in ("done", "failed", "input")]
     assert chosen == [["sound", "speech"], ["auto", "speech"], []]
 
 

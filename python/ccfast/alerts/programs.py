@@ -1,15 +1,12 @@
-"""Running other programs with a time limit, never through a shell that sees their arguments as code.
+"""Running other programs with a time limit, never through a shell that sees their arguments as code."""
 
-POSIX systems use `posix_spawn`, because importing `subprocess` takes as long as starting Python.
-"""
-
-import _thread
 import os
+import signal
+import subprocess
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 _WINDOWS_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
 
@@ -44,9 +41,9 @@ def find(name: str) -> str | None:
     return None
 
 
-def in_background(job: "Callable[[], object]") -> _thread.LockType:
+def in_background(job: Callable[[], object]) -> threading.Lock:
     """Runs the job on a thread that does not delay the process's exit. The lock is free once it has ended."""
-    ended = _thread.allocate_lock()
+    ended = threading.Lock()
     ended.acquire()
 
     def body() -> None:
@@ -55,12 +52,12 @@ def in_background(job: "Callable[[], object]") -> _thread.LockType:
         finally:
             ended.release()
 
-    _thread.start_new_thread(body, ())
+    threading.Thread(target=body, daemon=True).start()
     return ended
 
 
 def run(
-    argv: "Sequence[str]",
+    argv: Sequence[str],
     timeout_s: float,
     *,
     stdin: bytes = b"",
@@ -75,17 +72,31 @@ def run(
     if program is None:
         raise Failure(f"{name} was not found")
     try:
-        status, output = _run([program, *argv[1:]], timeout_s, stdin, cwd, os.environ | (env or {}), capture)
+        child = subprocess.Popen(
+            [program, *argv[1:]],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE if capture else subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=cwd,
+            env=os.environ | env if env else None,
+            process_group=None if sys.platform == "win32" else 0,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
     except OSError as error:
         raise Failure(f"{name} could not start: {error.strerror}") from None
-    if status is None:
+    # communicate's own timeout polls, and on Windows does not cover a write to a program that never reads.
+    output: list[bytes] = []
+    if not in_background(lambda: output.append(child.communicate(stdin)[0] or b"")).acquire(
+        timeout=timeout_s
+    ):
+        _kill_with_children(child.pid)
         raise TimedOut(name, timeout_s)
-    if status:
-        raise Exited(name, status)
-    return output.decode("utf-8", "replace").strip()
+    if child.returncode:
+        raise Exited(name, child.returncode)
+    return output[0].decode("utf-8", "replace").strip()
 
 
-def run_first(attempts: "Sequence[tuple[Sequence[str], bytes]]", timeout_s: float, missing: str) -> None:
+def run_first(attempts: Sequence[tuple[Sequence[str], bytes]], timeout_s: float, missing: str) -> None:
     """Tries each installed program, with its input, until one succeeds or hangs."""
     failure = Failure(missing)
     for argv, stdin in attempts:
@@ -98,105 +109,14 @@ def run_first(attempts: "Sequence[tuple[Sequence[str], bytes]]", timeout_s: floa
     raise failure
 
 
-if sys.platform == "win32":
-
-    def _run(
-        argv: list[str], timeout_s: float, stdin: bytes, cwd: str | None, env: dict[str, str], capture: bool
-    ) -> tuple[int | None, bytes]:
-        import subprocess
-
-        child = subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE if capture else subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd=cwd,
-            env=env,
-            creationflags=subprocess.CREATE_NO_WINDOW,
-        )
-        # communicate's own timeout does not cover a write to a program that never reads.
-        output: list[bytes] = []
-        if in_background(lambda: output.append(child.communicate(stdin)[0] or b"")).acquire(
-            timeout=timeout_s
-        ):
-            return child.wait(), b"".join(output)
-        _kill_tree(child.pid)
-        return None, b""
-
-    def _kill_tree(pid: int) -> None:
+def _kill_with_children(pid: int) -> None:
+    if sys.platform == "win32":
         import psutil
 
-        try:
+        with suppress(psutil.Error):
             root = psutil.Process(pid)
             for process in (*root.children(recursive=True), root):
                 process.kill()
-        except psutil.Error:
-            pass
-
-else:
-    from _signal import SIGKILL, SIGPIPE, SIGXFSZ  # type: ignore[import-not-found]
-
-    def _run(
-        argv: list[str], timeout_s: float, stdin: bytes, cwd: str | None, env: dict[str, str], capture: bool
-    ) -> tuple[int | None, bytes]:
-        if cwd:
-            argv = ["/bin/sh", "-c", 'cd -- "$1" && shift && exec "$@"', "sh", cwd, *argv]
-        child_in, feed = os.pipe()
-        drain, child_out = os.pipe() if capture else (None, os.open(os.devnull, os.O_WRONLY))
-        actions = [
-            (os.POSIX_SPAWN_DUP2, child_in, 0),
-            (os.POSIX_SPAWN_DUP2, child_out, 1),
-            (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0),
-            *((os.POSIX_SPAWN_CLOSE, fd) for fd in _inherited()),
-        ]
-        try:
-            pid = os.posix_spawn(
-                argv[0], argv, env, file_actions=actions, setpgroup=0, setsigdef=(SIGPIPE, SIGXFSZ)
-            )
-        except BaseException:
-            _close(feed, drain)
-            raise
-        finally:
-            _close(child_in, child_out)
-        results: list[tuple[int, bytes]] = []
-        in_background(lambda: _feed(feed, stdin))
-        if in_background(lambda: results.append(_collect(pid, drain))).acquire(timeout=timeout_s):
-            return results[0]
-        try:
-            os.killpg(pid, SIGKILL)
-        except OSError:
-            pass
-        return None, b""
-
-    def _inherited() -> list[int]:
-        """Descriptors that a child would inherit. One may be the follower's lock, which it must not keep."""
-        found = []
-        for fd in map(int, os.listdir("/dev/fd") if os.path.isdir("/dev/fd") else ()):
-            try:
-                if fd > 2 and os.get_inheritable(fd):
-                    found.append(fd)
-            except OSError:  # the listing's own
-                pass
-        return found
-
-    def _close(*descriptors: int | None) -> None:
-        for fd in descriptors:
-            if fd is not None:
-                os.close(fd)
-
-    def _feed(fd: int, data: bytes) -> None:
-        try:
-            with open(fd, "wb") as pipe:
-                pipe.write(data)
-        except BrokenPipeError:  # a program need not read its input
-            pass
-
-    def _collect(pid: int, drain: int | None) -> tuple[int, bytes]:
-        output = b""
-        if drain is not None:
-            with open(drain, "rb") as pipe:
-                output = pipe.read()
-        try:
-            return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), output
-        except ChildProcessError:  # SIGCHLD is ignored, so the status is lost
-            return 0, output
+    else:
+        with suppress(OSError):
+            os.killpg(pid, signal.SIGKILL)

@@ -57,11 +57,11 @@ def reason(alert: Alert, config: Config, now: float) -> str | None:
     """Why no channel gets this alert, if so."""
     if muted_until(now):
         return "muted"
-    if in_quiet_hours(config["quiet.hours"], now):
+    if in_quiet_hours(config.quiet.hours, now):
         return "quiet hours"
-    shortest = config["quiet.min_done_seconds"]
+    shortest = config.quiet.min_done_seconds
     if alert.kind == "done" and alert.duration_s is not None and alert.duration_s < shortest:
         return f"took under {shortest:g} s"
-    if alert.kind != "input" and config["quiet.while_typing"] and tmux.is_typing(now):
+    if alert.kind != "input" and config.quiet.while_typing and tmux.is_typing(now):
         return "typing in its pane"
     return None

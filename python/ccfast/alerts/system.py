@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Mapping
 
 from ccfast import jsonio
 from ccfast.alerts import programs
@@ -31,7 +32,7 @@ def powershell() -> str | None:
     return programs.find("powershell.exe") or programs.find(usual)
 
 
-def run_powershell(script: str, values: dict[str, object], timeout_s: float) -> None:
+def run_powershell(script: str, values: Mapping[str, object], timeout_s: float) -> None:
     """Runs a fixed script, which finds `values` in `$in`. They go as ASCII JSON, safe in any code page."""
     lines = ["$ErrorActionPreference = 'Stop'", "$in = [Console]::In.ReadToEnd() | ConvertFrom-Json"]
     command = "; ".join([*lines, *script.strip().splitlines()])

@@ -68,7 +68,7 @@ class Wording:
             values["reply"] = ""
 
         def word(key: str, *parts: str) -> str:
-            template = config[f"{alert.kind}.{key}"]
+            template = getattr(config.of(alert.kind), key)
             if template is None:
                 empty = [f"{{{name}}}" for name, value in values.items() if not value]
                 template = "".join(part for part in parts if not any(name in part for name in empty))
@@ -93,7 +93,7 @@ def _fill(template: str, values: dict[str, str]) -> str:
 
 
 def _language(config: Config) -> str:
-    chosen: str = config["language"]
+    chosen: str = config.language
     if chosen != "auto":
         return chosen
     return "ja" if system.locale().lower().startswith("ja") else "en"

@@ -23,7 +23,7 @@ def command() -> None:
     except OSError as error:
         raise click.ClickException(f"cannot unmute: {error}") from None
     click.echo("Unmuted" if was_muted else "Alerts were not muted")
-    hours = config.load()["quiet.hours"]
+    hours = config.load().quiet.hours
     if quiet.in_quiet_hours(hours, time.time()):
         click.echo(f"Quiet hours ({hours}) still apply")
     _setup.warn_of_config_problems()

@@ -1,12 +1,12 @@
 """What each key of the configuration may hold."""
 
-import difflib
 import re
 import warnings
 from collections.abc import Callable, Sequence
 
-from ccfast.config import CHANNELS, KINDS, PLACEHOLDERS, TEXTS
-
+KINDS = ("done", "lingering", "failed", "input")
+CHANNELS = ("auto", "desktop", "sound", "speech", "terminal", "remote", "command")
+PLACEHOLDERS = ("project", "session", "reply", "duration", "running", "tool", "error")
 MAX_SECONDS = 365 * 24 * 3600
 Check = Callable[[object], object]
 
@@ -20,6 +20,8 @@ class Invalid(Exception):
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:
+    import difflib  # only a mistake needs it
+
     return difflib.get_close_matches(word.lower()[:100], choices, n=1, cutoff=0)[0]
 
 
@@ -30,56 +32,56 @@ def _unknown(word: str, what: str, choices: Sequence[str]) -> str:
     return f"a {what} is one of {', '.join(choices)}"
 
 
-def _flag(value: object) -> bool:
+def flag(value: object) -> bool:
     if not isinstance(value, bool):
         raise Invalid("must be true or false, without quotes")
     return value
 
 
-def _seconds(value: object) -> float:
+def seconds(value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0:
         raise Invalid("must be a number of seconds, 0 or more, without quotes")
     return min(value, MAX_SECONDS)
 
 
-def _timeout(value: object) -> float:
-    if not 0 < (seconds := _seconds(value)) <= 3600:
+def timeout(value: object) -> float:
+    if not 0 < (limit := seconds(value)) <= 3600:
         raise Invalid("must be above 0 and at most 3600")
-    return seconds
+    return limit
 
 
-def _string(value: object) -> str:
+def string(value: object) -> str:
     if not isinstance(value, str) or "\0" in value:
         raise Invalid("must be a string in quotes")
     return value
 
 
-def _strings(value: object) -> list[str]:
+def strings(value: object) -> list[str]:
     if not isinstance(value, list) or not all(isinstance(item, str) and "\0" not in item for item in value):
         raise Invalid('must be a list of strings, such as ["one", "two"]')
     return value
 
 
-def _one_of(what: str, *choices: str) -> Check:
+def one_of(what: str, *choices: str) -> Check:
     def check(value: object) -> object:
         if value not in choices:
-            raise Invalid(_unknown(_string(value), what, choices))
+            raise Invalid(_unknown(string(value), what, choices))
         return value
 
     return check
 
 
-def _channels(value: object) -> list[str]:
-    names = _strings(value)
+def channels(value: object) -> list[str]:
+    names = strings(value)
     if unknown := [name for name in names if name not in CHANNELS]:
         usable = [name if name in CHANNELS else "auto" for name in names]
         raise Invalid(_unknown(unknown[0], "channel", CHANNELS), usable)
     return names
 
 
-def _patterns(value: object) -> list[str]:
+def patterns(value: object) -> list[str]:
     usable, faults = [], []
-    for number, pattern in enumerate(_strings(value), 1):
+    for number, pattern in enumerate(strings(value), 1):
         try:
             with warnings.catch_warnings(action="ignore"):
                 re.compile(pattern)
@@ -95,7 +97,7 @@ def _patterns(value: object) -> list[str]:
     return usable
 
 
-def _hours(value: object) -> str:
+def hours(value: object) -> str:
     """Normalised to `HH:MM-HH:MM`, so that times compare as strings."""
     if value == "":
         return ""
@@ -109,35 +111,9 @@ def _hours(value: object) -> str:
     return f"{start}-{end}"
 
 
-def _template(value: object) -> str:
-    text = _string(value)
+def template(value: object) -> str:
+    text = string(value)
     for name in re.findall(r"\{(\w+)\}", text):
         if name not in PLACEHOLDERS:
             raise Invalid(_unknown(name, "placeholder", PLACEHOLDERS))
     return text
-
-
-CHECKS: dict[str, Check] = {
-    "channels": _channels,
-    "command": _strings,
-    "linger_seconds": _seconds,
-    "stale_seconds": _seconds,
-    "endless": _patterns,
-    "also_endless": _patterns,
-    "timeout_seconds": _timeout,
-    "language": _one_of("language", "auto", "en", "ja"),
-    "desktop.silent": _flag,
-    "sound.file": _string,
-    "speech.voice": _string,
-    "terminal.protocol": _one_of("protocol", "auto", "osc9", "osc777", "osc99", "bell"),
-    "remote.urls": _strings,
-    "remote.details": _flag,
-    "quiet.hours": _hours,
-    "quiet.min_done_seconds": _seconds,
-    "quiet.while_typing": _flag,
-    "audience.unattended_min_seconds": _seconds,
-    "audience.unattended_input": _flag,
-    "audience.nested": _flag,
-    **{f"{kind}.channels": _channels for kind in KINDS},
-    **{f"{kind}.{text}": _template for kind in KINDS for text in TEXTS},
-}

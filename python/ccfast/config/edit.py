@@ -10,7 +10,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ccfast import files, paths
-from ccfast.config import KINDS, Config
+from ccfast.config import KINDS
 from ccfast.config.parse import parse
 from ccfast.install import InstallError
 
@@ -26,7 +26,7 @@ def with_channel(name: str) -> tuple[str, str]:
     except (OSError, UnicodeDecodeError, TOMLKitError) as error:
         raise InstallError(f"{path} cannot be read, so `{name}` cannot be added: {error}") from None
     if "channels" not in document:
-        document["channels"] = [*Config(parse(old.encode())[0]).channels(), name]
+        document["channels"] = [*parse(old.encode()).channels_for(), name]
     tables: list[Any] = [document, *(document.get(kind) for kind in KINDS)]
     for table in tables:
         channels = table.get("channels", []) if isinstance(table, MutableMapping) else []

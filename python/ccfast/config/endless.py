@@ -2,7 +2,14 @@
 
 A false match is an early alert, while a miss only delays one. So the built-in pattern wants a known
 server, watcher or tunnel as the last command of the line, with nothing after it that could end it.
+A description is believed only where the command shows no sign of ending.
 """
+
+import re
+from collections.abc import Sequence
+
+from ccfast.config.purpose import starts_a_server
+from ccfast.transcript.report import Task
 
 # Longer commands are scripts. The cut also bounds the time that a search can take.
 MAX_COMMAND_CHARS = 2000
@@ -45,13 +52,42 @@ _PROGRAMS = "|".join(
 )
 _NOT_A_QUERY = rf"(?!{_REST} (?:-h *$|--(?:help|version|once|run|smoke-test|ci|check-config)\b))"
 _FILTERS = rf"(?: *\| *(?:tee|cat|grep(?!{_REST} (?:-\w*[mql]|--max|--quiet|--silent))){_ARGUMENTS})*"
-BUILT_IN = rf"\A{_EARLIER_COMMANDS}{_NOT_A_QUERY}{_LAUNCHERS}(?:{_PROGRAMS}){_ARGUMENTS}{_FILTERS}[\s&]*\Z"
+_BUILT_IN = rf"\A{_EARLIER_COMMANDS}{_NOT_A_QUERY}{_LAUNCHERS}(?:{_PROGRAMS}){_ARGUMENTS}{_FILTERS}[\s&]*\Z"
 
 
-def matches(command: str, patterns: list[str] | None, more_patterns: list[str]) -> bool:
-    """Searches the command for each pattern. None stands for the built-in one."""
-    import re
+# Programs that do a job, or ask something else to keep the server, and then return.
+_RETURNING = (
+    r"(?:g?timeout|sleep|echo|printf|cat|tail|head|grep|ls|ps|lsof|curl|wget|kill|pkill|true|done|fi|disown"
+    r"|ssh|scp|open|xdg-open|start|start-process|setsid|tmux|screen|systemctl|service|launchctl|brew|pm2"
+    r"|supervisorctl|pg_ctl\w*|kubectl|helm|terraform|aws|gcloud|az|gh|git|pytest|xcrun|adb"
+    r"|(?:minikube|colima|supabase|ddev|lando) (?:re)?start|vagrant"
+    r"|(?:docker|podman)(?:[ -]compose(?: -f \S+)*)? (?:re)?start)(?: |$)"
+)
+_ENDING_WORDS = (
+    r" (?:--detach\w*|--daemon\w*|--fork|--wait|--once|--help|--version|--dry-run|--check"
+    r"|--abort-on[\w-]*|--exit[\w-]*|--smoke-test|test|e2e|build|install|deploy|migrate)(?:[ =]|$)"
+    r"|\| *(?:head|grep -\w*[mq])|&$"
+    # `-d` detaches, unless it is given a value such as a device or a folder.
+    r"| -d(?: -| \d?>|$)|\b(?:docker|podman)\b.* -[it]*d[it]*\b"
+)
 
-    if patterns is None:
-        patterns = [BUILT_IN] if len(command) <= MAX_COMMAND_CHARS else []
-    return any(re.search(pattern, command) for pattern in (*more_patterns, *patterns))
+
+def is_endless(task: Task, patterns: Sequence[str], guesses: bool) -> bool:
+    """Searches the command for each of the user's patterns. `guesses` adds the built-in rules."""
+    command, description = task["command"], task["description"]
+    if command and any(re.search(pattern, command) for pattern in patterns):
+        return True
+    if not guesses or not 0 < len(command) <= MAX_COMMAND_CHARS:
+        return False
+    # A monitor that filters a log is waiting for something in it.
+    if task["kind"] == "monitor" and "grep" in command:
+        return False
+    is_described = task["kind"] == "shell" and description != command and starts_a_server(description)
+    return (is_described and not _seems_to_end(command)) or bool(re.search(_BUILT_IN, command))
+
+
+def _seems_to_end(command: str) -> bool:
+    """Judges by the last command of the line."""
+    bare = re.sub(_QUOTED, "_", command.replace("\\\n", " ")).lower().rstrip("; \n")
+    last = re.split(r"&&|[;\n]|(?<![>|])&(?![>&]|$)", bare)[-1].strip("() ")
+    return bool(re.match(_LAUNCHERS + _RETURNING, last) or re.search(_ENDING_WORDS, last))

@@ -4,9 +4,11 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
 from typing import Any
 
-from ccfast.config.checks import CHECKS, Invalid, nearest
+from ccfast.config.checks import Check, Invalid, nearest
+from ccfast.config.schema import Config
 from ccfast.text import one_line
 
 # How far a value is followed over several lines in a file with a syntax error.
@@ -14,8 +16,30 @@ MAX_STATEMENT_LINES = 50
 UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
-def parse(data: bytes) -> tuple[dict[str, Any], list[str]]:
-    """The usable values by dotted key, and a sentence for each problem."""
+def _checks(table: Any, prefix: str = "") -> Iterator[tuple[str, Check]]:
+    for field in fields(table):
+        if is_dataclass(field.type):
+            yield from _checks(field.type, f"{field.name}.")
+        for check in getattr(field.type, "__metadata__", ()):
+            yield prefix + field.name, check
+
+
+# A key in a table is written `table.key`.
+CHECKS = dict(_checks(Config))
+
+
+def _build(table: Any, values: dict[str, object], prefix: str = "") -> Any:
+    chosen = {}
+    for field in fields(table):
+        if is_dataclass(field.type):
+            chosen[field.name] = _build(field.type, values, f"{field.name}.")
+        elif prefix + field.name in values:
+            chosen[field.name] = values[prefix + field.name]
+    return table(**chosen)
+
+
+def parse(data: bytes) -> Config:
+    """The usable values over the defaults, with a sentence for each problem."""
     text, values, problems = data.decode("utf-8-sig", "replace"), {}, []
     if UNDECODED in text:
         line = text.count("\n", 0, text.index(UNDECODED)) + 1
@@ -37,7 +61,8 @@ def parse(data: bytes) -> tuple[dict[str, Any], list[str]]:
             problems.append(f"`{key}`: {error}")
             if error.usable is not None:
                 values[key] = error.usable
-    return values, problems
+    config: Config = _build(Config, values | {"problems": problems})
+    return config
 
 
 def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:

@@ -10,6 +10,7 @@ from ccfast.alerts.channels import terminal
 from ccfast.config import KINDS, Config
 from ccfast.doctor import Finding
 from ccfast.install.settings import SettingsFile
+from ccfast.transcript.report import Task
 
 _MENDS = {
     "desktop": "run this inside your desktop session, and check that the system allows its notifications",
@@ -30,7 +31,7 @@ def check_config(config: Config) -> Iterator[Finding]:
 
 
 def check_channels(config: Config) -> Iterator[Finding]:
-    used = {kind: delivery.resolve(config.channels(kind), config) for kind in KINDS}
+    used = {kind: delivery.resolve(config.channels_for(kind), config) for kind in KINDS}
     names = list(dict.fromkeys(name for kind in KINDS for name in used[kind]))
     if not names:
         yield Finding("warning", "channels", "no alert goes anywhere", "name one in `channels`")
@@ -41,8 +42,11 @@ def check_channels(config: Config) -> Iterator[Finding]:
         else:
             how = f", by {terminal.protocol(config)}" if name == "terminal" else ""
             yield Finding("ok", name, "for " + ", ".join(kind for kind in KINDS if name in used[kind]) + how)
-    for name, key in (("command", "command"), ("remote", "remote.urls")):
-        if config[key] and name not in names:
+    for name, key, value in (
+        ("command", "command", config.command),
+        ("remote", "remote.urls", config.remote.urls),
+    ):
+        if value and name not in names:
             yield Finding("warning", name, f"`{key}` is set but unused", f'add "{name}" to `channels`')
     if (pane := tmux.pane()) and "terminal" in names and terminal.protocol(config) != "bell":
         yield _check_passthrough(pane)
@@ -63,8 +67,8 @@ def _check_passthrough(pane: str) -> Finding:
 def check_quiet(config: Config, files: dict[str, SettingsFile]) -> Iterator[Finding]:
     if until := quiet.muted_until(time.time()):
         yield Finding("warning", "quiet", f"muted until {quiet.describe_end(until)}", "run `ccfast unmute`")
-    if quiet.in_quiet_hours(config["quiet.hours"], time.time()):
-        yield Finding("warning", "quiet", f"quiet hours, {config['quiet.hours']}", "change `quiet.hours`")
+    if quiet.in_quiet_hours(config.quiet.hours, time.time()):
+        yield Finding("warning", "quiet", f"quiet hours, {config.quiet.hours}", "change `quiet.hours`")
     environments = {str(file.path): file.value.get("env") for file in files.values()}
     for place, variables in ({"this shell": dict(os.environ)} | environments).items():
         if isinstance(variables, dict) and str(variables.get("CCFAST_DISABLE")) == "1":
@@ -73,7 +77,9 @@ def check_quiet(config: Config, files: dict[str, SettingsFile]) -> Iterator[Find
 
 def send_sample(kind: str, config: Config) -> Iterator[Finding]:
     """Sends an alert to this kind's channels, past the quiet rules, with this terminal as the client's."""
-    task = {"id": "sample", "kind": "shell", "description": "a sample task", "command": "npm run dev"}
+    task = Task(
+        id="sample", kind="shell", description="a sample task", command="", tool_use_id="", started_ms=0
+    )
     alert = Alert(
         kind,
         session_id=f"sample-{kind}",
@@ -85,7 +91,7 @@ def send_sample(kind: str, config: Config) -> Iterator[Finding]:
         duration_s=185,
         client_pid=os.getpid(),
     )
-    for name, outcome in delivery.send(alert, config, config.channels(kind)).items():
+    for name, outcome in delivery.send(alert, config, config.channels_for(kind)).items():
         if outcome == delivery.SENT:
             yield Finding("ok", f"test {kind}", f"{name}: {outcome}")
         else:

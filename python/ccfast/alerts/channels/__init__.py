@@ -17,4 +17,4 @@ class Message:
         self.config = config
         self.channels = channels
         self.words = Wording(alert, config)
-        self.timeout_s: float = config["timeout_seconds"]
+        self.timeout_s: float = config.timeout_seconds

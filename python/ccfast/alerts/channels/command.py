@@ -9,7 +9,7 @@ from ccfast.config import Config
 
 
 def send(message: Message) -> None:
-    alert, argv = message.alert, message.config["command"]
+    alert, argv = message.alert, message.config.command
     if not argv:
         raise programs.Failure("`command` is not set")
     fields = {
@@ -28,8 +28,8 @@ def send(message: Message) -> None:
 
 
 def fault(config: Config) -> str | None:
-    if not config["command"]:
+    if not config.command:
         return 'no program is named; set `command = ["program", "argument"]`'
-    if programs.find(os.path.expanduser(config["command"][0])) is None:
+    if programs.find(os.path.expanduser(config.command[0])) is None:
         return "the first item of `command` is not an executable; give its full path, with arguments apart"
     return None

@@ -32,7 +32,7 @@ sys.exit(4 if not understood else 0 if sent else 5)
 
 def send(message: Message) -> None:
     alert, config = message.alert, message.config
-    words = Wording(alert, config, details=config["remote.details"])
+    words = Wording(alert, config, details=config.remote.details)
     body = words.body or words.title  # Apprise sends nothing without one
     _apprise(config, {"title": words.title, "body": body, "notify_type": _TYPES[alert.kind]})
 
@@ -47,12 +47,10 @@ def fault(config: Config) -> str | None:
 
 def _apprise(config: Config, alert: dict[str, str] | None) -> None:
     """Without an alert, only checks the URLs."""
-    if not config["remote.urls"]:
+    if not config.remote.urls:
         raise programs.Failure("no service is named; set `urls` under [remote]")
-    job = jsonio.dump({"urls": config["remote.urls"], "alert": alert})
+    job = jsonio.dump({"urls": config.remote.urls, "alert": alert})
     try:
-        programs.run(
-            [sys.executable, "-P", "-c", _CHILD], config["timeout_seconds"], stdin=job, name="Apprise"
-        )
+        programs.run([sys.executable, "-P", "-c", _CHILD], config.timeout_seconds, stdin=job, name="Apprise")
     except programs.Exited as error:
         raise programs.Failure(_FAULTS.get(error.status, str(error))) from None

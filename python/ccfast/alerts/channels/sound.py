@@ -39,7 +39,7 @@ def fault(config: Config) -> str | None:
 
 def _file(config: Config) -> str:
     """Absolute, so that no player takes it for an option."""
-    file: str = config["sound.file"]
+    file: str = config.sound.file
     return file and os.path.join(os.path.expanduser("~"), os.path.expanduser(file))
 
 

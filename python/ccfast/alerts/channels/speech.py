@@ -20,7 +20,7 @@ $speaker.Speak($in.text)
 
 
 def send(message: Message) -> None:
-    words, voice = message.words, message.config["speech.voice"]
+    words, voice = message.words, message.config.speech.voice
     if not words.spoken:
         return
     if system.family() == "windows":

@@ -55,7 +55,7 @@ def fault(config: Config) -> str | None:
 
 
 def protocol(config: Config) -> str:
-    chosen: str = config["terminal.protocol"]
+    chosen: str = config.terminal.protocol
     if chosen != "auto":
         return chosen
     names = [os.environ.get(variable, "") for variable in ("TERM_PROGRAM", "TERM", "LC_TERMINAL")]

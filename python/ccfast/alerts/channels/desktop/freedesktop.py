@@ -4,7 +4,7 @@ import os
 import time
 
 from ccfast import files, paths
-from ccfast.alerts import programs, tmux
+from ccfast.alerts import banners, programs, tmux
 from ccfast.alerts.channels import Message
 from ccfast.alerts.channels.sound import THEME_SOUNDS
 
@@ -58,6 +58,11 @@ def show(message: Message, tag: str, silent: bool) -> None:
         notify()
     if banner_id.isdecimal():
         _withdraw_older(tag, banner_id)
+        banners.keep(message.alert, "desktop", banner_id)
+
+
+def withdraw(handle: str, timeout_s: float) -> None:
+    _call("CloseNotification", f"uint32:{handle}")
 
 
 def _withdraw_older(tag: str, banner_id: str) -> None:

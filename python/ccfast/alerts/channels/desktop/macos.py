@@ -25,3 +25,14 @@ def show(message: Message, tag: str, silent: bool) -> None:
 
 def fault() -> str | None:
     return None if programs.find("osascript") else "osascript was not found; put /usr/bin on PATH"
+
+
+def first_use_advice() -> list[str]:
+    if programs.find("terminal-notifier"):
+        return []
+    return [
+        "macOS drops ccfast's banners without an error until Script Editor may show notifications:",
+        '  1. Open Script Editor and run: display notification "test"',
+        "  2. In System Settings > Notifications > Script Editor, turn on Allow Notifications",
+        "Or run `brew install terminal-notifier`, whose banners can also be clicked and withdrawn.",
+    ]
