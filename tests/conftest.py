@@ -15,10 +15,11 @@ import pytest
 
 from tests import support
 
-# Read before the environment goes. CI sets it, so that a missing program fails a test instead of skipping it.
+# CI sets it, so that a missing program fails a test instead of skipping it.
 support.REQUIRE_ALL = os.environ.get("CCFAST_TEST_ALL") == "1"
 WINDOWS_NEEDS = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "WINEDLLOVERRIDES") if sys.platform == "win32" else ()
-BASE = {name: os.environ[name] for name in WINDOWS_NEEDS if name in os.environ} | {
+# Parallel workers start from this environment, and then import this file and seal themselves.
+BASE = {name: os.environ[name] for name in ("CCFAST_TEST_ALL", *WINDOWS_NEEDS) if name in os.environ} | {
     "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
     "LANG": "C.UTF-8",
 }
@@ -51,6 +52,20 @@ def home(monkeypatch):
     monkeypatch.undo()
     seal(ROOT)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """The whole suite runs in parallel, and named tests in this process, unless `-n` says otherwise."""
+    is_whole_suite = config.args_source != pytest.Config.ArgsSource.ARGS
+    if is_whole_suite and config.option.numprocesses is None and not hasattr(config, "workerinput"):
+        config.option.numprocesses = "auto"
+    return (yield)
+
+
+def pytest_xdist_auto_num_workers():
+    """More than the cores, since the slow tests mostly wait. Each may run a client of about 200 MB."""
+    return min(3 * (os.cpu_count() or 1), 12)
 
 
 def pytest_unconfigure():
