@@ -9,13 +9,13 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from benches import chart, peers, scans, stops, waits
+from benches import chart, peers, scans, starts, stops, waits
 from benches.figures import Figures, size_name
 from ccfast.bench.contenders import Contenders
 from ccfast.cli._hook import hook_path
 
 DOCS = Path(__file__).parent.parent / "docs"
-PARTS = ("scans", "tasks", "stops", "hold", "peers", "waits")
+PARTS = ("scans", "tasks", "stops", "hold", "starts", "peers", "waits")
 
 
 def machine() -> list[list[str]]:
@@ -40,6 +40,7 @@ def measure(parts: list[str], scratch: Path, quick: bool) -> Figures:
         "tasks": lambda: scans.run_tasks(figures, scratch, hook, runs),
         "stops": lambda: stops.run(figures, files(), scratch, runs),
         "hold": lambda: stops.run_hold(figures, generated(sizes[1]), scratch, 1 if quick else 60),
+        "starts": lambda: starts.run(figures, 5 * runs),
         "peers": lambda: peers.run(figures, 500 if quick else 10_000, runs),
         "waits": lambda: waits.run(figures, runs),
     }

@@ -1,5 +1,7 @@
 """The `ccfast` launcher."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -12,6 +14,9 @@ def main() -> None:
 
         twin.main(sys.argv[2:])
     else:
+        # Imports make many objects and no garbage. Looking for it then, and at exit, is a sixth of a start.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
         from ccfast.cli import cli
 
         # A legacy code page lacks most characters, and Windows gives one to every pipe and file.

@@ -1,4 +1,8 @@
-"""The command line. Each command is the `command` of the module of its name, imported only when it runs."""
+"""The command line. Each command is the `command` of the module of its name, imported only when it runs.
+
+Scripts pay for every import: asyncio, rich and psutil each cost about as much as click, or more. So a module
+that only some runs need is imported in the function that uses it. `tests/test_imports.py` checks that.
+"""
 
 import importlib
 

@@ -1,5 +1,7 @@
 """Finding a session from what a person types. Commands that act on a session take exact names only."""
 
+from __future__ import annotations
+
 import os
 
 from ccfast import peers

@@ -5,8 +5,6 @@ import json
 import click
 
 from ccfast import peers
-from ccfast.cli._output import print_table
-from ccfast.cli._peers import name_tasks
 
 FIELDS = ("name", "pid", "status", "waiting_for", "cwd", "session_id", "subscribable")
 
@@ -29,6 +27,9 @@ def command(as_json: bool) -> None:
             json.dumps([{key: getattr(s, key) for key in FIELDS} | {"running": tasks} for s, tasks in rows])
         )
     elif rows:
+        from ccfast.cli._output import print_table
+        from ccfast.cli._peers import name_tasks
+
         print_table(
             ("NAME", "PID", "STATUS", "FOLDER", "RUNNING"),
             ((s.name, str(s.pid), _status(s), s.cwd, name_tasks(tasks)) for s, tasks in rows),

@@ -3,33 +3,49 @@
 Everything here runs on the caller's event loop. `ccfast.peers.blocking` has the same for code without one.
 """
 
-from ccfast.peers._activity import running
-from ccfast.peers._client import Client
-from ccfast.peers._errors import NotDelivered, PeerError, Refused, UnknownSession, Unreachable
-from ccfast.peers._frames import Notice, Receipt
-from ccfast.peers._mailbox import Limits, Message
-from ccfast.peers._peer import Peer
-from ccfast.peers._registry import Session, find, sessions
-from ccfast.peers._subscription import Subscription
-from ccfast.peers._waiting import Outcome, wait
+import importlib
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Client",
-    "Limits",
-    "Message",
-    "NotDelivered",
-    "Notice",
-    "Outcome",
-    "Peer",
-    "PeerError",
-    "Receipt",
-    "Refused",
-    "Session",
-    "Subscription",
-    "UnknownSession",
-    "Unreachable",
-    "find",
-    "running",
-    "sessions",
-    "wait",
-]
+if TYPE_CHECKING:
+    from ccfast.peers._activity import running as running
+    from ccfast.peers._client import Client as Client
+    from ccfast.peers._errors import NotDelivered as NotDelivered
+    from ccfast.peers._errors import PeerError as PeerError
+    from ccfast.peers._errors import Refused as Refused
+    from ccfast.peers._errors import UnknownSession as UnknownSession
+    from ccfast.peers._errors import Unreachable as Unreachable
+    from ccfast.peers._frames import Notice as Notice
+    from ccfast.peers._frames import Receipt as Receipt
+    from ccfast.peers._mailbox import Limits as Limits
+    from ccfast.peers._mailbox import Message as Message
+    from ccfast.peers._peer import Peer as Peer
+    from ccfast.peers._registry import Session as Session
+    from ccfast.peers._registry import find as find
+    from ccfast.peers._registry import sessions as sessions
+    from ccfast.peers._subscription import Subscription as Subscription
+    from ccfast.peers._waiting import Outcome as Outcome
+    from ccfast.peers._waiting import wait as wait
+else:
+    # Each name is imported on first use, so that listing sessions does not pay for asyncio.
+    _MODULES = {
+        "_activity": ["running"],
+        "_client": ["Client"],
+        "_errors": ["NotDelivered", "PeerError", "Refused", "UnknownSession", "Unreachable"],
+        "_frames": ["Notice", "Receipt"],
+        "_mailbox": ["Limits", "Message"],
+        "_peer": ["Peer"],
+        "_registry": ["Session", "find", "sessions"],
+        "_subscription": ["Subscription"],
+        "_waiting": ["Outcome", "wait"],
+    }
+    __all__ = sorted(name for names in _MODULES.values() for name in names)
+
+    def __getattr__(name: str) -> object:
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,53 @@
+"""Commands start fast because they import no heavy module that they do not use."""
+
+import ast
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from ccfast import peers
+from tests.peers.fake import FakeSession
+from tests.support import ccfast
+from tests.transcripts import Transcript
+
+HEAVY = {
+    *("apprise", "asyncio", "ctypes", "importlib.metadata", "jeepney", "multiprocessing", "psutil", "rich"),
+    *("simdjson", "ssl", "tomlkit", "uvloop", "watchdog", "watchfiles"),
+}
+# Only Linux has /proc to tell whether a session lives.
+PROCESSES = set() if sys.platform == "linux" else {"psutil", "ctypes"}
+SOCKETS = {"asyncio", "ssl", "uvloop", "psutil", "ctypes"}
+USES = {
+    "scan --json small.jsonl": set(),
+    "scan --help": set(),
+    "completion bash": set(),
+    "run --name job -- python -V": SOCKETS,
+}
+
+
+@pytest.mark.parametrize("command", USES)
+def test_a_command_imports_only_what_it_uses(home, command):
+    Transcript(home / "small.jsonl").prompt()
+    with FakeSession() as session:
+        session.prompt()
+        # `-X importtime` would miss what importlib imports.
+        result = ccfast(*command.split(), env=os.environ | {"PYTHONVERBOSE": "1"})
+    imported = {line.split("'")[1] for line in result.stderr.splitlines() if line.startswith("import '")}
+    assert (result.returncode, "click" in imported) == (0, True)
+    assert imported & HEAVY - USES[command] == set()
+
+
+def test_peers_gives_a_program_the_names_that_it_shows_a_type_checker():
+    typed = {
+        alias.name: node.module
+        for node in ast.walk(ast.parse(Path(peers.__file__).read_text("utf-8")))
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("ccfast.")
+        for alias in node.names
+    }
+    assert sorted(typed) == peers.__all__
+    assert set(typed) <= set(dir(peers))
+    for name, module in typed.items():
+        assert getattr(peers, name) is getattr(sys.modules[module], name)
+    assert not hasattr(peers, "nothing")
