@@ -1,4 +1,5 @@
-"""The build backend: a native wheel where there is a Rust toolchain, a pure-Python one where there is none.
+"""The build backend: a native wheel where there is a Rust toolchain, a pure-Python one where there is none
+or it fails.
 
 Stock maturin leaves an executable out of a cffi wheel and downloads Rust when cargo is missing, so this
 module stages the executable itself and never requests maturin without a toolchain.
@@ -50,10 +51,20 @@ def target_of(settings: Settings) -> str:
     return (settings or {}).get("target", "")
 
 
-def is_native(settings: Settings) -> bool:
+def choice_of(settings: Settings) -> str:
     choice = "native" if target_of(settings) else os.environ.get("CCFAST_BUILD", "")
     if choice not in ("", "native", "pure"):
         raise SystemExit(f"CCFAST_BUILD is {choice!r}; it must be 'native' or 'pure'")
+    return choice
+
+
+def is_for_a_mac_elsewhere(target: str) -> bool:
+    """zig then links, and needs no Apple SDK."""
+    return "apple" in target and sys.platform != "darwin"
+
+
+def is_native(settings: Settings) -> bool:
+    choice = choice_of(settings)
     native = choice != "pure" and has_toolchain()
     if choice == "native" and not native:
         raise SystemExit(f"a native build needs cargo on PATH, at least the rust-version of {MANIFEST}")
@@ -76,7 +87,8 @@ def hook_options(target: str) -> list[list[str]]:
 
 def stage_hook(target: str) -> None:
     """Builds ccfast-hook and puts it where maturin packs scripts from."""
-    cargo = ["cargo", "rustc", "--locked", "--profile", "hook", "--bin", "ccfast-hook"]
+    cargo = ["cargo-zigbuild" if is_for_a_mac_elsewhere(target) else "cargo", "rustc", "--locked"]
+    cargo += ["--profile", "hook", "--bin", "ccfast-hook"]
     cargo += ["--manifest-path", str(MANIFEST), "--message-format", "json-render-diagnostics"]
     for options in hook_options(target):
         if (built := subprocess.run([*cargo, *options], stdout=subprocess.PIPE)).returncode == 0:
@@ -98,14 +110,23 @@ def build_native(directory: str, settings: Settings, *, editable: bool) -> str:
         options = ["--target", target]
         if "linux" in target:  # zig links against an old libc, whichever this machine has
             options += ["--zig", "--compatibility", "musllinux_1_2" if "musl" in target else "manylinux2014"]
+        elif is_for_a_mac_elsewhere(target):
+            options += ["--zig"]
         settings = {"maturin.build-args": options}
+    if sys.platform != "darwin" and "apple" not in target:  # native/Cargo.toml says why
+        os.environ["CARGO_PROFILE_RELEASE_STRIP"] = "true"
     stage_hook(target)
     return (maturin.build_editable if editable else maturin.build_wheel)(directory, settings)
 
 
 def build(directory: str, settings: Settings, *, editable: bool) -> str:
     if is_native(settings):
-        return build_native(directory, settings, editable=editable)
+        try:
+            return build_native(directory, settings, editable=editable)
+        except SystemExit:  # maturin fails in this way too
+            if choice_of(settings) == "native":
+                raise
+            print("The native build failed, so ccfast is built in pure Python.", file=sys.stderr)
     builder = WheelBuilder(os.getcwd())
     builder.metadata.core.scripts["ccfast-hook"] = "ccfast.hook.twin:main"
     wheels = builder.build(directory=directory, versions=["editable" if editable else "standard"])
@@ -113,12 +134,14 @@ def build(directory: str, settings: Settings, *, editable: bool) -> str:
 
 
 def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
-    linker = ["ziglang~=0.17.1"] if "linux" in target_of(config_settings) else []
+    target = target_of(config_settings)
+    linker = ["ziglang~=0.17.1"] if "linux" in target or is_for_a_mac_elsewhere(target) else []
+    linker += ["cargo-zigbuild"] if is_for_a_mac_elsewhere(target) else []
     return ["maturin>=1.17,<2", "cffi>=1.17", *linker] if is_native(config_settings) else []
 
 
 def get_requires_for_build_editable(config_settings: Settings = None) -> list[str]:
-    return get_requires_for_build_wheel(config_settings) or ["editables~=0.3"]
+    return [*get_requires_for_build_wheel(config_settings), "editables~=0.3"]
 
 
 def build_wheel(

@@ -2,12 +2,13 @@
 
     python packaging/wheels.py sdist pure x86_64-unknown-linux-gnu
 
-An argument is `sdist`, `pure` or a Rust triple. It needs uv and git, and for a triple rustup. Linux wheels
-build on any Linux, and the others on their own system.
+An argument is `sdist`, `pure` or a Rust triple. It needs uv and git, and for a triple rustup. Linux and
+Mac wheels build on any Linux, and each also on its own system.
 """
 
 import os
 import shutil
+import struct
 import subprocess
 import sys
 import tarfile
@@ -29,6 +30,7 @@ CPUS = {
     "darwin": {0x07: "x86_64", 0x0C: "aarch64"},
     "windows": {0x8664: "x86_64", 0xAA64: "aarch64"},
 }
+LC_SYMTAB, LC_CODE_SIGNATURE = 0x02, 0x1D
 
 
 def build(kind: str) -> Path:
@@ -71,6 +73,19 @@ def cpu_of(binary: bytes, system: str) -> str | None:
     return CPUS[system].get(int.from_bytes(binary[at : at + 2], "little"))
 
 
+def mach_o_faults(binary: bytes) -> list[str]:
+    """Why macOS would refuse to load this 64-bit binary."""
+    commands, at = {}, 32
+    for _ in range(struct.unpack_from("<I", binary, 16)[0]):
+        kind, size = struct.unpack_from("<II", binary, at)
+        commands[kind], at = at, at + size
+    _, _, strings_at = struct.unpack_from("<III", binary, commands[LC_SYMTAB] + 8)
+    faults = ["has a string pool that is not aligned to 8 bytes"] if strings_at % 8 else []  # from macOS 27
+    if cpu_of(binary, "darwin") == "aarch64" and LC_CODE_SIGNATURE not in commands:
+        faults.append("is not signed")
+    return faults
+
+
 def wheel_faults(path: Path, kind: str) -> list[str]:
     """maturin packs whatever hook was staged, even one for another system."""
     stem = "-".join(path.name.split("-")[:2])
@@ -84,11 +99,13 @@ def wheel_faults(path: Path, kind: str) -> list[str]:
         library, hook, _ = SYSTEMS[system]
         binaries = {f"ccfast/_native/{library}", f"{stem}.data/scripts/{hook}"}
         expected |= binaries | {"ccfast/_native/__init__.py", "ccfast/_native/ffi.py"}
-        return compare(found, expected) + [
-            f"holds a {name} that is not for {kind}"
-            for name in binaries & found
-            if cpu_of(wheel.read(name), system) != kind.partition("-")[0]
-        ]
+        faults = compare(found, expected)
+        for name in binaries & found:
+            if cpu_of(binary := wheel.read(name), system) != kind.partition("-")[0]:
+                faults.append(f"holds a {name} that is not for {kind}")
+            elif system == "darwin":
+                faults += [f"holds a {name} that {fault}" for fault in mach_o_faults(binary)]
+        return faults
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccfast import jsonio, paths
@@ -30,12 +31,37 @@ def layers(cwd: str, argv: Sequence[str] = ()) -> list[Layer]:
         found.append(Layer("flag", "", jsonio.load_object(os.fsencode(flag)) or {}))
     elif flag:
         found.append(_read("flag", os.path.join(cwd, flag)))
-    for scope, name in (("local", "settings.local.json"), ("project", "settings.json")):
-        if cwd and scope in sources:
-            found.append(_read(scope, os.path.join(cwd, ".claude", name)))
+    if cwd and "local" in sources:
+        found += [_read("local", path) for path in local_files(cwd)]
+    if cwd and "project" in sources:
+        found.append(_read("project", os.path.join(cwd, ".claude", "settings.json")))
     if "user" in sources:
         found.append(_read("user", os.path.join(paths.claude_dir(), "settings.json")))
     return [layer for layer in found if layer.values]
+
+
+def local_files(cwd: str) -> list[str]:
+    """Strongest first. Since 2.1.211 the client keeps this file at the repository's root, and reads both."""
+    folders = [cwd]
+    root = _repository_root(Path(cwd))
+    if sys.platform != "win32" and root and root not in (Path(cwd), Path.home()):
+        parts = (part for part in (root, root / ".git", root / ".claude") if os.path.exists(part))
+        if all(part.stat().st_uid == os.getuid() for part in parts):
+            folders.insert(0, str(root))
+    return [os.path.join(folder, ".claude", "settings.local.json") for folder in folders]
+
+
+def _repository_root(folder: Path) -> Path | None:
+    """For a worktree, that of the main checkout."""
+    root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
+    if root is None:
+        return None
+    try:
+        git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+    except (OSError, ValueError):  # an ordinary checkout, or a submodule
+        return root
+    return common.parent if common.name == ".git" else root
 
 
 def option(argv: Sequence[str], name: str) -> list[str]:
