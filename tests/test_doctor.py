@@ -1,17 +1,20 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 import sysconfig
+from datetime import date
 
 import pytest
 
 from ccfast.config import KINDS
-from ccfast.doctor import claude, installation
+from ccfast.doctor import claude, entries, installation
 from ccfast.install import executable
 from ccfast.transcript import default_engine
 from tests.alerts.receivers import Recorder, python, write_config
-from tests.support import ccfast, posix_only
+from tests.install.conftest import place_client
+from tests.support import ccfast, eventually, posix_only
 
 
 @pytest.fixture(autouse=True)
@@ -109,6 +112,9 @@ def test_a_hook_that_does_not_work(home, monkeypatch):
 def test_another_copy_of_the_hook_is_a_warning(edit_settings, home):
     copy = shutil.copy(executable.find(), home)
     edit_settings(lambda value: value["hooks"]["Stop"][0]["hooks"][0].update(command=copy, args=[]))
+    assert ("belongs to another copy" in doctor()) == (sys.platform != "win32")  # where uv makes copies
+    with open(copy, "ab") as file:
+        file.write(b"\n")
     assert "belongs to another copy" in doctor()
 
 
@@ -127,21 +133,87 @@ def test_other_notifiers_are_pointed_out(edit_settings):
     def add(value):
         for event in ("Stop", "Notification"):
             value["hooks"][event].append({"hooks": [{"type": "command", "command": "say [b]done"}]})
+        value["hooks"]["Stop"].append({"hooks": [{"type": "command", "command": "toolkit run tests"}]})
 
+    os.environ["CLAUDE_CODE_GIT_BASH_PATH"] = sys.executable
     edit_settings(add)
     report = doctor()
     assert "at every pause: say [b]done" in report
+    assert "toolkit" not in report
     assert "a Notification hook may repeat" in report
 
 
 @posix_only
-@pytest.mark.parametrize(("version", "level"), [("2.1.99", "warning"), ("2.1.358", "ok"), ("10.0.0", "ok")])
+@pytest.mark.parametrize(
+    ("version", "level"), [("2.1.77", "fault"), ("2.1.99", "warning"), ("2.1.358", "ok"), ("10.0.0", "ok")]
+)
 def test_the_clients_version(home, version, level):
-    (home / "claude").write_text(f"#!/bin/sh\necho '{version} (Claude Code)'")
-    (home / "claude").chmod(0o755)
-    (finding,) = claude.check_version()
+    place_client(home, version)
+    _, finding = claude.check_version()
     assert finding.level == level
     assert version in finding.text
+
+
+@posix_only
+def test_settings_that_an_old_client_ignores_whole(home):
+    place_client(home, "2.1.77")
+    assert "fault entries Claude Code 2.1.77 ignores all of" in doctor(status=1)
+    ccfast("install")
+    assert "ok entries 7 events" in doctor(status=1)
+
+
+ON = {"enabledPlugins": {"ccfast@ccfast": True}}
+
+
+@pytest.mark.parametrize(
+    ("managed", "user", "fault"),
+    [
+        ({"disableAllHooks": True} | ON, {}, "turns hooks off"),
+        ({"disableAllHooks": False}, {"disableAllHooks": True}, None),
+        (ON, {"disableAllHooks": True}, None),
+        ({"allowManagedHooksOnly": True}, ON, "only managed hooks"),
+        ({"allowManagedHooksOnly": True} | ON, {}, None),
+        ({}, {"allowManagedHooksOnly": True}, None),
+        ({"strictPluginOnlyCustomization": True}, {}, "only the hooks of plugins"),
+        ({"strictPluginOnlyCustomization": ["hooks"]}, {}, "only the hooks of plugins"),
+        ({"strictPluginOnlyCustomization": ["hooks"]}, ON, None),
+        ({"strictPluginOnlyCustomization": ["skills"]}, {}, None),
+    ],
+)
+def test_a_policy_that_blocks_the_hook(home, monkeypatch, edit_settings, managed, user, fault):
+    monkeypatch.setattr("ccfast.claude.settings.MANAGED_DIR", str(home))
+    (home / "managed-settings.json").write_text(json.dumps(managed))
+    edit_settings(lambda value: value.update(user))
+    faults = [
+        found.text for found in entries.check(entries.applying_layers(), None) if found.level == "fault"
+    ]
+    assert [fault in text for text in faults] == ([True] if fault else [])
+
+
+def test_it_shows_when_the_hook_last_ran(recorder):
+    assert "warning last event the hook has logged nothing yet" in doctor()
+    payload = json.dumps({"hook_event_name": "StopFailure", "session_id": "a", "error": "rate_limit"})
+    subprocess.run([executable.find()], input=payload, text=True, check=True)
+    eventually(lambda: f"ok last event {date.today()}" in doctor())
+
+
+def test_the_plugin_alone_is_a_sound_set_up_until_it_is_turned_off(edit_settings, home, monkeypatch):
+    ccfast("uninstall")
+    edit_settings(lambda value: value.update(ON))
+    assert "ok plugin ccfast@ccfast is on" in doctor()
+    (home / "shop/.claude").mkdir(parents=True)
+    (home / "shop/.claude/settings.json").write_text('{"enabledPlugins": {"ccfast@ccfast": false}}')
+    monkeypatch.chdir(home / "shop")
+    assert "fault entries not installed" in doctor(status=1)
+
+
+def test_a_plugin_that_could_not_set_itself_up(edit_settings, home):
+    edit_settings(lambda value: value.update(ON))
+    (data := home / ".claude/plugins/data/ccfast-ccfast").mkdir(parents=True)
+    (data / "failed").touch()
+    assert "ok plugin" in doctor()  # it uses the ccfast on PATH
+    os.environ["PATH"] = str(home)
+    assert "fault plugin ccfast@ccfast could not install" in doctor(status=1)
 
 
 def test_test_sends_each_kind_even_while_silenced(recorder):

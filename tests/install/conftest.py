@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 
 import pytest
@@ -25,6 +26,13 @@ class SettingsOnDisk:
 
     def entries(self, event="Stop"):
         return [entry for group in self.read()["hooks"][event] for entry in group["hooks"]]
+
+
+def place_client(home, version):
+    """Puts a `claude` that only tells its version first on PATH."""
+    (home / "claude").write_text(f"#!/bin/sh\necho '{version} (Claude Code)'")
+    (home / "claude").chmod(0o755)
+    os.environ["PATH"] = f"{home}{os.pathsep}{os.environ['PATH']}"
 
 
 @pytest.fixture

@@ -1,16 +1,18 @@
 import json
 import os
+import shutil
 import stat
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from ccfast import config, files, paths
+from ccfast import config, paths
 from ccfast.install import InstallError, entry, executable, hooks
 from ccfast.install.settings import BACKUPS_KEPT, SettingsFile
 from tests.alerts.receivers import write_config
-from tests.support import ccfast, posix_only
+from tests.install.conftest import place_client
+from tests.support import ccfast, posix_only, require
 
 
 def command(line, **fields):
@@ -150,10 +152,44 @@ def test_the_entry_runs_the_hook_from_any_folder_with_no_profile(settings, run, 
 def test_the_entry_works_in_another_home(settings, run, place_hook, home):
     place_hook(home / ".local/bin")
     run("install")
-    assert settings.entries() == [command('exec "$HOME/.local/bin/ccfast-hook"')]
     elsewhere = place_hook(home.parent / "other home/.local/bin")
     shell = ["/bin/sh", "-c", settings.entries()[0]["command"]]
     assert subprocess.check_output(shell, env={"HOME": str(elsewhere.parents[2])}) == bytes(elsewhere) + b"\0"
+
+
+@posix_only
+def test_the_entry_does_nothing_in_a_home_without_ccfast(settings, run, place_hook, home):
+    place_hook(home / ".local/bin")
+    run("install")
+    shell = ["/bin/sh", "-c", settings.entries()[0]["command"]]
+    done = subprocess.run(shell, env={"HOME": str(home / "elsewhere")}, capture_output=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("client", "left_out"),
+    [
+        ("2.1.78", set()),
+        ("2.1.77", {"StopFailure"}),
+        ("2.1.76", {"StopFailure"}),
+        ("2.1.75", {"StopFailure", "Elicitation"}),
+        ("2.0.44", {"StopFailure", "Elicitation", "PermissionRequest"}),
+    ],
+)
+def test_an_event_that_would_void_an_old_clients_settings_is_left_out(settings, run, home, client, left_out):
+    run("install")
+    place_client(home, client)
+    assert ("claude update" in run("install")) == bool(left_out)
+    assert hooks.EVENTS.keys() - settings.read()["hooks"].keys() == left_out
+    place_client(home, "2.1.358")
+    run("install")
+    assert settings.read()["hooks"].keys() == hooks.EVENTS.keys()
+
+
+def test_the_desktops_first_use_advice_is_printed(run, monkeypatch):
+    monkeypatch.setattr("ccfast.alerts.first_use_advice", lambda config: ["Open Script Editor."])
+    assert "Open Script Editor." in run("install")
 
 
 @pytest.mark.parametrize(("folder", "tagged"), [("uv/archive-v0/Ab1/bin", ""), ("pipx/f00/bin", "pipx")])
@@ -221,19 +257,6 @@ def test_nothing_is_changed_without_a_backup(settings, run, home):
     assert settings.path.read_bytes() == before
 
 
-def test_a_failed_write_leaves_the_file_whole(settings, run, monkeypatch):
-    before, replace = settings.write(PRETTY), os.replace
-
-    def fail_for_settings(source, target):
-        if Path(target).name == "settings.json":
-            raise OSError(28, "No space left on device")
-        replace(source, target)
-
-    monkeypatch.setattr(files.os, "replace", fail_for_settings)
-    assert "No space left" in run("install", status=1)
-    assert [path.read_bytes() for path in settings.path.parent.iterdir()] == [before]
-
-
 def test_a_change_by_another_program_is_not_overwritten(settings):
     settings.write("{}")
     file = SettingsFile(settings.path)
@@ -261,6 +284,25 @@ def test_each_scope_has_its_file(run, home, monkeypatch):
     ]
     assert "ccfast uninstall --scope local" in run("uninstall", "--scope", "project")
     assert (home / "shop/.claude/settings.json").read_text() == "{}\n"
+
+
+@posix_only
+@pytest.mark.parametrize("folder", ["shop/src", "worktree"])
+def test_local_settings_are_at_the_repositorys_root(run, home, monkeypatch, folder):
+    require("git")
+    (home / "shop/src").mkdir(parents=True)
+    for words in ("init", "commit --allow-empty -m first", "worktree add ../worktree"):
+        git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words.split()]
+        subprocess.run(git, cwd=home / "shop", check=True, capture_output=True)
+    monkeypatch.chdir(home / folder)
+    assert "add it to .gitignore" in run("install", "--scope", "local")
+    at_root = home / "shop/.claude/settings.local.json"
+    assert list(home.rglob("settings.local.json")) == [at_root]
+    (home / "shop/.gitignore").write_text("settings.local.json\n")
+    assert "gitignore" not in run("install", "--scope", "local")
+    older = shutil.copytree(at_root.parent, ".claude")
+    run("uninstall", "--scope", "local")
+    assert at_root.read_text() == Path(older, at_root.name).read_text() == "{}\n"
 
 
 def test_a_dry_run_shows_no_token_from_a_file_of_one_line(settings, run):

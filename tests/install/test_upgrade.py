@@ -2,7 +2,7 @@
 
 import pytest
 
-from ccfast.doctor import installation
+from ccfast.doctor import entries
 from ccfast.install import entry, hooks
 from tests.support import posix_only
 
@@ -31,7 +31,7 @@ def released(request, home, place_hook):
 
 
 def findings():
-    return list(installation.check_entries(installation.read_settings()[0]))
+    return [found for found in entries.check(entries.applying_layers(), None) if found.subject == "entries"]
 
 
 def test_doctor_warns_until_install_has_upgraded_them(settings, run, released):
@@ -40,6 +40,7 @@ def test_doctor_warns_until_install_has_upgraded_them(settings, run, released):
     assert (finding.level, finding.mend) == ("warning", "run `ccfast install`")
     for part in ("UserPromptSubmit entry", "Elicitation entry", "Notification matcher", "SessionEnd timeout"):
         assert part in finding.text
+    assert ("guard" in finding.text) == ("$HOME" in str(released))
     assert settings.path.read_bytes() == before
     run("install")
     assert [finding.level for finding in findings()] == ["ok"]
@@ -71,3 +72,22 @@ def test_uninstall_removes_them(settings, run, released):
     settings.write(released)
     run("uninstall")
     assert settings.read() == {}
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "original"),
+    [
+        (
+            {"command": """exec "$HOME/.local/bin/ccfast-hook" -- sh -c 'ding; dong'"""},
+            {"command": "ding; dong"},
+        ),
+        ({"command": "/opt/ccfast-hook", "args": ["--", "ding", "a"]}, {"command": "ding", "args": ["a"]}),
+    ],
+)
+def test_a_wrapped_hook_stays_wrapped_and_can_be_restored(settings, run, released, wrapped, original):
+    released["hooks"]["Stop"].append({"hooks": [{"type": "command"} | wrapped]})
+    settings.write(released)
+    run("install")
+    assert entry.unwrapped(settings.entries()[1]) == {"type": "command"} | original
+    run("uninstall")
+    assert settings.entries() == [{"type": "command"} | original]

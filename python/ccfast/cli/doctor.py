@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ccfast import config
 from ccfast.cli._output import print_table
-from ccfast.doctor import Finding, alerting, claude, installation
+from ccfast.doctor import Finding, alerting, claude, entries, installation
 from ccfast.text import one_line
 
 STYLES = {"ok": "green", "warning": "yellow", "fault": "bold red"}
@@ -28,16 +28,18 @@ def command(test: bool) -> None:
       ccfast doctor --test
     """
     configuration = config.load()
-    files, findings = installation.read_settings()
+    files, findings = entries.read_settings()
+    layers = entries.applying_layers()
+    client, about_client = claude.check_version()
     findings += [
-        *installation.check_entries(files),
+        *entries.check(layers, client),
         *installation.check_hook(),
         *installation.check_state(),
-        *claude.check_version(),
+        about_client,
         *alerting.check_config(configuration),
         *alerting.check_channels(configuration),
         *alerting.check_quiet(configuration, files),
-        *claude.check_duplicates(files),
+        *claude.check_duplicates(layers),
     ]
     for number, kind in enumerate(config.KINDS if test else ()):
         if number and sys.stdout.isatty():  # so that someone watching can tell them apart

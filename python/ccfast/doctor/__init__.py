@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+REINSTALL = "reinstall ccfast, then run `ccfast install`"
+
 
 class Finding(NamedTuple):
     """A `fault` loses alerts. A `warning` is something that the user may have meant."""

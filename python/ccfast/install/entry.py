@@ -8,31 +8,57 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ccfast.text import one_line
 
 Entry = dict[str, Any]
 
 _WORD = r"""(?:[^\s'"\\;&|<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+"""
-_LINE = re.compile(rf"\s*(?:exec\s+)?(?P<program>{_WORD})(?:\s+--\s+(?P<wrapped>\S.*)|\s*)", re.DOTALL)
+_GUARDED = rf"\[ ! -x (?P<program>{_WORD}) \] \|\| exec (?P=program)"
+_PLAIN = re.compile(_GUARDED)
+_WRAPPING = re.compile(rf'set -- (?P<wrapped>.+); {_GUARDED} -- "\$@"; exec "\$@"', re.DOTALL)
+# As a person writes it, and as 0.1.0 did.
+_UNGUARDED = re.compile(rf"\s*(?:exec\s+)?(?P<program>{_WORD})(?:\s+--\s+(?P<wrapped>\S.*)|\s*)", re.DOTALL)
 _OUR_NAME = re.compile(r"""(?:.*[/\\])?["']*ccfast-hook(?:\.exe)?["']*""", re.DOTALL | re.IGNORECASE)
+_PLACEHOLDER = "${CLAUDE_PROJECT_DIR}"
+
+
+class _Ours(NamedTuple):
+    """`program` is as written. `original` is the entry that this one wraps, if any."""
+
+    program: str
+    original: Entry | None
 
 
 def plain(hook: Path) -> Entry:
     """Exec form spares a shell, but it cannot say $HOME, and old clients hand its `command` to one."""
     needs_no_quotes = shell_word(hook) == str(hook)
     if sys.platform == "win32" or needs_no_quotes:
-        return {"type": "command", "command": str(hook), "args": []}
-    return {"type": "command", "command": f"exec {shell_word(hook)}"}
+        return {"type": "command", "command": hook.as_posix(), "args": []}
+    return {"type": "command", "command": _guarded(hook)}
 
 
 def wrapping(entry: Entry, hook: Path) -> Entry:
-    """The entry, made to run its command through the hook. `unwrapped` undoes this exactly."""
-    if "args" in entry:
-        return entry | {"command": str(hook), "args": ["--", entry["command"], *entry["args"]]}
-    return entry | {"command": f"exec {shell_word(hook)} -- sh -c {shlex.quote(entry['command'])}"}
+    """The entry, made to run through the hook, or as before where there is none. `unwrapped` undoes this."""
+    if "args" in entry and sys.platform == "win32":  # there may be no sh
+        return entry | {"command": hook.as_posix(), "args": ["--", entry["command"], *entry["args"]]}
+    line = f'set -- {_words(entry)}; {_guarded(hook)} -- "$@"; exec "$@"'
+    return {key: value for key, value in entry.items() if key != "args"} | {"command": line}
+
+
+def _guarded(hook: Path) -> str:
+    return f"[ ! -x {shell_word(hook)} ] || exec {shell_word(hook)}"
+
+
+def _words(entry: Entry) -> str:
+    """The entry's program and arguments for a shell. Those of exec form are all quoted, which marks them."""
+    if "args" not in entry:
+        return f"sh -c {shlex.quote(entry['command'])}"
+    quoted = ("'" + word.replace("'", "'\"'\"'") + "'" for word in (entry["command"], *entry["args"]))
+    return " ".join(quoted).replace(_PLACEHOLDER, f"'\"{_PLACEHOLDER}\"'")
 
 
 def moved(entry: Entry, hook: Path) -> Entry:
@@ -60,18 +86,23 @@ def is_ours(entry: object) -> bool:
 
 def is_plain(entry: object) -> bool:
     parsed = _parse(entry)
-    return parsed is not None and parsed[1] is None
+    return parsed is not None and parsed.original is None
+
+
+def lacks_guard(entry: Entry) -> bool:
+    """Whether one of ccfast's entries is meant for other machines too, and fails on those without ccfast."""
+    return "$HOME" in entry["command"] and not re.search(_GUARDED, entry["command"])
 
 
 def unwrapped(entry: object) -> Entry | None:
     """The entry as it was before it was wrapped; None if it is not a wrapped one."""
     parsed = _parse(entry)
-    return parsed[1] if parsed else None
+    return parsed.original if parsed else None
 
 
 def program(entry: Entry) -> str:
     """The path that one of ccfast's entries runs, as a shell would expand it."""
-    word = (_parse(entry) or [""])[0]
+    word = parsed.program if (parsed := _parse(entry)) else ""
     if "args" in entry:
         return word
     home = os.path.expanduser("~")
@@ -101,8 +132,7 @@ def summary(entry: Entry) -> str:
     )
 
 
-def _parse(entry: object) -> tuple[str, Entry | None] | None:
-    """For ccfast's entries: the program as written, and the wrapped entry if there is one."""
+def _parse(entry: object) -> _Ours | None:
     if not isinstance(entry, dict) or entry.get("type") != "command":
         return None
     command = entry.get("command")
@@ -111,22 +141,22 @@ def _parse(entry: object) -> tuple[str, Entry | None] | None:
     if "args" in entry:
         match entry["args"] if _OUR_NAME.fullmatch(command) else None:
             case []:
-                return command, None
+                return _Ours(command, None)
             case ["--", str(inner), *rest]:
-                return command, entry | {"command": inner, "args": rest}
+                return _Ours(command, entry | {"command": inner, "args": rest})
         return None
-    line = _LINE.fullmatch(command)
+    line = _PLAIN.fullmatch(command) or _WRAPPING.fullmatch(command) or _UNGUARDED.fullmatch(command)
     if not line or not _OUR_NAME.fullmatch(line["program"]):
         return None
-    if line["wrapped"] is None:
-        return line["program"], None
-    return line["program"], entry | {"command": _script(line["wrapped"])}
+    wrapped = line.groupdict().get("wrapped")
+    return _Ours(line["program"], entry | _original(wrapped) if wrapped else None)
 
 
-def _script(wrapped: str) -> str:
-    """The original line inside `sh -c '…'`. Something wrapped by hand is its own original."""
-    try:
+def _original(wrapped: str) -> Entry:
+    """Undoes `_words`. Something wrapped by hand is its own original."""
+    with suppress(ValueError):
         words = shlex.split(wrapped)
-    except ValueError:
-        return wrapped
-    return words[2] if len(words) == 3 and wrapped == f"sh -c {shlex.quote(words[2])}" else wrapped
+        for fields in ({"command": words[-1]}, {"command": words[0], "args": words[1:]}):
+            if _words(fields) == wrapped:
+                return fields
+    return {"command": wrapped}

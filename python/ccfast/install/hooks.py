@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ccfast.install import InstallError, entry
 from ccfast.install.entry import Entry
 from ccfast.install.settings import Settings
+from ccfast.install.version import Version
 
 NOTIFICATIONS = (
     *("elicitation_dialog", "elicitation_url_dialog", "permission_prompt", "worker_permission_prompt"),
@@ -16,8 +17,12 @@ NOTIFICATIONS = (
 
 
 class Event(NamedTuple):
-    """How ccfast registers for one event. Without an `essential` one, a whole kind of alert is lost."""
+    """How ccfast registers for one event. Without an `essential` one, a whole kind of alert is lost.
 
+    A client from before `since` ignores the whole file that names the event, deny rules included.
+    """
+
+    since: Version
     essential: bool = True
     matcher: str = ""
     timeout_s: int | None = None
@@ -31,16 +36,22 @@ class Event(NamedTuple):
 
 
 EVENTS = {
-    "Stop": Event(),
-    "StopFailure": Event(),
-    "PermissionRequest": Event(),
-    "Notification": Event(matcher="|".join(NOTIFICATIONS)),
-    "SessionStart": Event(),
+    "Stop": Event(Version(1, 0, 38)),
+    "StopFailure": Event(Version(2, 1, 78)),
+    "PermissionRequest": Event(Version(2, 0, 45)),
+    "Notification": Event(Version(1, 0, 38), matcher="|".join(NOTIFICATIONS)),
+    "SessionStart": Event(Version(1, 0, 62)),
     # The default is 1.5 s for all SessionEnd hooks together, which a cold Python can exceed.
-    "SessionEnd": Event(timeout_s=10),
-    "UserPromptSubmit": Event(essential=False),
-    "Elicitation": Event(essential=False),
+    "SessionEnd": Event(Version(1, 0, 85), timeout_s=10),
+    "UserPromptSubmit": Event(Version(1, 0, 54), essential=False),
+    "Elicitation": Event(Version(2, 1, 76), essential=False),
 }
+FLOOR = max(event.since for event in EVENTS.values())
+
+
+def too_new(client: Version | None) -> list[str]:
+    """The events that must be kept from this client. One that is not on PATH is an editor's, and current."""
+    return [name for name, event in EVENTS.items() if client and client < event.since]
 
 
 def entries(settings: Settings) -> Iterator[tuple[str, str, Entry]]:
@@ -55,23 +66,25 @@ def has_ours(settings: Settings) -> bool:
     return any(entry.is_ours(found) for _, _, found in entries(settings))
 
 
-def lacking(settings: Settings) -> dict[str, str]:
-    """Each event that `installed` would change, with what it lacks: `entry`, `matcher` or `timeout`."""
+def lacking(settings: Settings, client: Version | None = None) -> dict[str, str]:
+    """Each event that `installed` would change, with the part: `entry`, `matcher`, `timeout` or `guard`."""
     plain = {event: (matcher, found) for event, matcher, found in entries(settings) if entry.is_plain(found)}
     result = {}
-    for name, event in EVENTS.items():
+    for name, event in _wanted(client).items():
         if name not in plain:
             result[name] = "entry"
         elif plain[name][0] != event.matcher:
             result[name] = "matcher"
         elif plain[name][1] != event.completed(plain[name][1]):
             result[name] = "timeout"
+        elif entry.lacks_guard(plain[name][1]):
+            result[name] = "guard"
     return result
 
 
-def installed(settings: Settings, hook: Path) -> Settings:
+def installed(settings: Settings, hook: Path, client: Version | None) -> Settings:
     """The settings with exactly one plain entry for each event, and all of ccfast's running `hook`."""
-    missing = dict(EVENTS)
+    missing = _wanted(client)
 
     def refresh(event: str, matcher: str, found: Entry) -> Entry | None:
         if not entry.is_plain(found):
@@ -84,6 +97,10 @@ def installed(settings: Settings, hook: Path) -> Settings:
     for name, event in missing.items():
         _container(_container(result, "hooks", dict), name, list).append(event.group(entry.plain(hook)))
     return result
+
+
+def _wanted(client: Version | None) -> dict[str, Event]:
+    return {name: event for name, event in EVENTS.items() if name not in too_new(client)}
 
 
 def _with_current_matchers(settings: Settings) -> Settings:

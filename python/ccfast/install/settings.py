@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-import stat
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ccfast import files, paths
+from ccfast import files, jsonio, paths
+from ccfast.claude.settings import local_files
 from ccfast.install import InstallError
+from ccfast.install.replace import Changed, replace
 from ccfast.install.splice import DuplicateKey, splice
 
 SCOPES = ("user", "project", "local")
@@ -19,10 +20,26 @@ Settings = dict[str, Any]
 _BOM = "\ufeff"
 
 
+def paths_of(scope: str) -> list[Path]:
+    """The scope's files in this folder. The first is the one to write."""
+    if scope == "local":
+        return [Path(path) for path in local_files(os.getcwd())]
+    return [Path(paths.claude_dir() if scope == "user" else Path.cwd() / ".claude", "settings.json")]
+
+
 def path_of(scope: str) -> Path:
-    if scope == "user":
-        return Path(paths.claude_dir(), "settings.json")
-    return Path.cwd() / ".claude" / ("settings.json" if scope == "project" else "settings.local.json")
+    return paths_of(scope)[0]
+
+
+def scope_option(scope: str) -> str:
+    """To follow `install` or `uninstall` in a message."""
+    return "" if scope == "user" else f" --scope {scope}"
+
+
+def client_state() -> dict[str, Any]:
+    """`.claude.json`, which the client keeps for itself."""
+    folder = os.environ.get("CLAUDE_CONFIG_DIR") or Path.home()
+    return jsonio.read_object(os.path.join(folder, ".claude.json")) or {}
 
 
 def _cause(error: json.JSONDecodeError) -> str:
@@ -61,19 +78,15 @@ class SettingsFile:
             self._refuse(f'has the key "{error}" twice in one object; merge the two')
 
     def save(self, new: Settings) -> Path | None:
-        """Writes through a symlink, keeps the file's mode, and returns the backup if there was a file."""
+        """Returns the backup, if there was a file."""
         data = self.text_with(new).encode()
-        target = os.path.realpath(self.path)
+        if self._data is not None and self.path.exists() and not os.access(self.path, os.W_OK):
+            self._refuse("is read-only; `--dry-run` shows the change to make where it comes from")
         try:
-            mode, backup = 0o600, None
-            if self._data is not None:
-                if not os.access(target, os.W_OK):
-                    self._refuse("is read-only; `--dry-run` shows the change to make where it comes from")
-                mode, backup = stat.S_IMODE(os.stat(target).st_mode), self._back_up(self._data)
-            os.makedirs(os.path.dirname(target), exist_ok=True)
-            if self._read() != self._data:
-                self._refuse("was changed by another program meanwhile; run the command again")
-            files.write_atomically(target, data, mode=mode, durable=True)
+            backup = None if self._data is None else self._back_up(self._data)
+            replace(str(self.path), self._data, data)
+        except Changed:
+            self._refuse("was changed by another program meanwhile; run the command again")
         except OSError as error:
             self._refuse(f"cannot be backed up and written: {error}")
         return backup

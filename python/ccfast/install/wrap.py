@@ -1,24 +1,14 @@
-"""Other people's Stop hooks: finding them, and wrapping those that only notify."""
+"""Other people's Stop hooks: finding them, wrapping them and unwrapping them."""
 
 import os
-import re
 import shutil
+import sys
 from pathlib import Path
 
-from ccfast.install import InstallError, entry, hooks
+from ccfast.install import InstallError, entry, hooks, notifiers
 from ccfast.install.entry import Entry
 from ccfast.install.settings import Settings
 from ccfast.text import one_line
-
-MAX_SCRIPT_BYTES = 1 << 20
-
-# A Stop hook steers Claude by exiting with 2 or by printing one of a few JSON fields.
-_STEERING = re.compile(
-    r"""\b(?:exit|SystemExit|exitCode)[ (=]+2\b(?!>)"""
-    r"""|\b(?:return|else) 2\b|\b(?:\w*code|status|rc|ret) ?= ?2\b"""
-    r"""|\bdecision\\?["']?\]?\s*[:=]|\bcontinue\\?["']?\s*:\s*false\b|\badditionalContext\b""",
-    re.IGNORECASE,
-)
 
 
 def others(settings: Settings) -> list[Entry]:
@@ -28,38 +18,49 @@ def others(settings: Settings) -> list[Entry]:
     ]
 
 
+def suggested(settings: Settings) -> list[Entry]:
+    """The notifiers that could be wrapped."""
+    return [found for found in others(settings) if not (obstacle(found) or notifiers.doubt(found))]
+
+
 def obstacle(found: Entry) -> str | None:
-    """Why the entry must not be wrapped, if so. A wrapped hook runs later and its answer is discarded."""
+    """Why the entry cannot work at all when wrapped, if so."""
+    arguments = found.get("args", [])
     if found.get("type") in ("prompt", "agent") or found.get("asyncRewake"):
-        return "it can make Claude continue"
+        return "it is there to make Claude continue"
     if found.get("type") != "command" or not isinstance(found.get("command"), str):
         return "it is not a command"
-    if not isinstance(found.get("args", []), list):
-        return "its `args` is not a list"
-    if "args" not in found and found.get("shell", "bash") != "bash":
-        return "it is not written for sh; give it `args` instead of a shell"
-    for place, text in (("its command", entry.describe(found)), *_scripts(found)):
-        if sign := _STEERING.search(text):
-            return f"it seems to gate Claude: {place} has `{one_line(sign[0])}`"
-        if "terminalSequence" in text:
-            return "it alerts through its output, which is discarded; use the `terminal` channel instead"
+    if not isinstance(arguments, list) or not all(isinstance(word, str) for word in arguments):
+        return "its `args` is not a list of strings"
+    needs_sh = "args" not in found or sys.platform != "win32"
+    if needs_sh and found.get("shell", _default_shell()) != "bash":
+        return "it is run by PowerShell; give it `args` and no `shell`"
     return None
 
 
-def wrapped(settings: Settings, name: str, hook: Path) -> Settings:
+def _default_shell() -> str:
+    """On Windows the client uses Git Bash if there is one. The `bash` on PATH may be WSL's."""
+    if sys.platform != "win32":
+        return "bash"
+    git = shutil.which("git")
+    places = [folder / "bin/bash.exe" for folder in Path(git).parents[:3]] if git else []
+    places += [Path(os.environ.get("PROGRAMFILES", r"C:\Program Files"), "Git/bin/bash.exe")]
+    places += [Path(os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", ""))]
+    return "bash" if any(map(os.path.isfile, places)) else "powershell"
+
+
+def wrapped(settings: Settings, name: str, hook: Path, *, force: bool) -> Settings:
     """The settings with the one Stop hook whose command has `name` in it wrapped."""
-    # Those already wrapped count too, or a second run would go on to the next best fit.
-    done = [original for _, _, found in hooks.entries(settings) if (original := entry.unwrapped(found))]
-    candidates = [found for found in others(settings) + done if name in entry.describe(found)]
-    chosen = [found for found in candidates if name == entry.describe(found)] or candidates
-    commands = list({entry.describe(found): entry.summary(found) for found in chosen}.values())
-    if not chosen:
-        raise InstallError(f"no Stop hook has `{one_line(name)}` in its command")
-    if len(commands) > 1:
-        raise InstallError(f"`{one_line(name)}` fits several Stop hooks:\n  " + "\n  ".join(commands))
+    chosen = [found for found in _named(settings, name) if found in others(settings)]
     for found in chosen:
+        refusal = f"`{entry.summary(found)}` is not wrapped, because"
         if why := obstacle(found):
-            raise InstallError(f"`{commands[0]}` is not wrapped, because {why}")
+            raise InstallError(f"{refusal} {why}")
+        if not force and (why := notifiers.doubt(found)):
+            raise InstallError(
+                f"{refusal} {why}.\nA wrapped hook can no longer block Claude. "
+                "If you are sure that this one only notifies, add --force."
+            )
 
     def wrap(event: str, matcher: str, found: Entry) -> Entry:
         return entry.wrapping(found, hook) if event == "Stop" and found in chosen else found
@@ -67,20 +68,28 @@ def wrapped(settings: Settings, name: str, hook: Path) -> Settings:
     return hooks.rewritten(settings, wrap)
 
 
-def _scripts(found: Entry) -> list[tuple[str, str]]:
-    """The path and text of each script that the entry names."""
-    if "args" in found:
-        words = [found["command"], *map(str, found["args"])]
-    else:
-        quoted = re.findall(r"""(?:\\ |[^\s;&|<>()'"]|'[^']*'|"[^"]*")+""", found["command"])
-        words = [re.sub(r"""["']|\\(?= )""", "", word) for word in quoted]
-    scripts = []
-    for word in dict.fromkeys(words):
-        path = re.sub(r"\$\{?CLAUDE_PROJECT_DIR\}?", ".", word.replace("\0", ""))
-        path = os.path.expanduser(os.path.expandvars(path))
-        if os.path.isfile(path := shutil.which(path) or path) and os.access(path, os.R_OK):
-            with open(path, "rb") as file:
-                data = file.read(MAX_SCRIPT_BYTES)
-            if b"\0" not in data:
-                scripts.append((path, data.decode("utf-8", "replace")))
-    return scripts
+def unwrapped(settings: Settings, name: str) -> Settings:
+    """The settings with the Stop hook of that name, or with no name every one, as it was before."""
+    chosen = _named(settings, name) if name else _originals(settings)
+
+    def unwrap(event: str, matcher: str, found: Entry) -> Entry:
+        original = entry.unwrapped(found)
+        return original if original and original in chosen else found
+
+    return hooks.rewritten(settings, unwrap)
+
+
+def _originals(settings: Settings) -> list[Entry]:
+    return [original for _, _, found in hooks.entries(settings) if (original := entry.unwrapped(found))]
+
+
+def _named(settings: Settings, name: str) -> list[Entry]:
+    """Wrapped or not, or a second run would go on to the next best fit. All have the same command."""
+    candidates = [found for found in others(settings) + _originals(settings) if name in entry.describe(found)]
+    chosen = [found for found in candidates if name == entry.describe(found)] or candidates
+    commands = list({entry.describe(found): entry.summary(found) for found in chosen}.values())
+    if not chosen:
+        raise InstallError(f"no Stop hook has `{one_line(name)}` in its command")
+    if len(commands) > 1:
+        raise InstallError(f"`{one_line(name)}` fits several Stop hooks:\n  " + "\n  ".join(commands))
+    return chosen

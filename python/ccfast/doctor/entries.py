@@ -1,0 +1,135 @@
+"""Whether Claude Code's events reach the hook."""
+
+import filecmp
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+
+from ccfast.claude.settings import Layer, layers
+from ccfast.doctor import REINSTALL, Finding
+from ccfast.hook import journal
+from ccfast.install import InstallError, entry, executable, hooks, plugin
+from ccfast.install.settings import SCOPES, SettingsFile, path_of, paths_of, scope_option
+from ccfast.install.version import Version
+
+_GUARD = "a guard for machines without ccfast"
+
+
+def read_settings() -> tuple[dict[str, SettingsFile], list[Finding]]:
+    """The user's files that apply in this folder, by path, and a fault for each that cannot be read."""
+    files: dict[str, SettingsFile] = {}
+    findings = []
+    for name, path in {os.path.realpath(path): path for scope in SCOPES for path in paths_of(scope)}.items():
+        try:
+            files[name] = SettingsFile(path)
+        except InstallError as error:
+            findings.append(Finding("fault", "settings", str(error), "correct the file"))
+    return files, findings
+
+
+def applying_layers() -> list[Layer]:
+    """Strongest first. In the home folder the project's file is the user's, and is listed once."""
+    return list({os.path.realpath(layer.path): layer for layer in layers(os.getcwd())}.values())
+
+
+def check(applying: list[Layer], client: Version | None) -> Iterator[Finding]:
+    installed = [layer for layer in applying if hooks.has_ours(layer.values)]
+    if name := plugin.enabled(applying):
+        yield from _check_plugin(name)
+    elif not installed:
+        yield Finding("fault", "entries", f"not installed in {path_of('user')}", "run `ccfast install`")
+    for layer in installed:
+        yield from _check_file(layer, client, has_plugin=name is not None)
+    yield from _check_policies(applying)
+    if name or installed:
+        yield _check_last_run()
+
+
+def _check_plugin(name: str) -> Iterator[Finding]:
+    hook = executable.find()
+    needs_own_copy = not shutil.which("ccfast-hook") or (hook and plugin.owns(hook))
+    if needs_own_copy and (logs := plugin.failed_logs()):
+        mend = f"see {logs[0]}; each new session tries again"
+        yield Finding("fault", "plugin", f"{name} could not install its copy of ccfast", mend)
+    else:
+        yield Finding("ok", "plugin", f"{name} is on")
+
+
+def _check_file(layer: Layer, client: Version | None, *, has_plugin: bool) -> list[Finding]:
+    mend = f"run `ccfast install{scope_option(layer.scope)}`"
+    mend = mend if layer.scope in SCOPES else "ask whoever manages that file"
+    ours = [(event, found) for event, _, found in hooks.entries(layer.values) if entry.is_ours(found)]
+    plain = [event for event, found in ours if entry.is_plain(found)]
+    lacking = {} if has_plugin and not plain else hooks.lacking(layer.values, client)
+    lost = [name for name, part in lacking.items() if part == "entry" and hooks.EVENTS[name].essential]
+    findings = []
+    if unknown := [event for event in hooks.too_new(client) if event in plain]:
+        text = f"Claude Code {client} ignores all of {layer.path}, deny rules included, for its {unknown[0]}"
+        findings.append(Finding("fault", "entries", text, f"run `claude update`, or {mend}"))
+    elif lost and not has_plugin:
+        findings.append(Finding("fault", "entries", f"{layer.path} lacks {', '.join(lost)}", mend))
+    elif lacking:
+        parts = (f"the {name} {part}" if part != "guard" else _GUARD for name, part in lacking.items())
+        text = f"{layer.path} works, but a new install would add or update {', '.join(dict.fromkeys(parts))}"
+        findings.append(Finding("warning", "entries", text, mend))
+    elif len(plain) > len(hooks.EVENTS):
+        findings.append(Finding("warning", "entries", f"{layer.path} has spare entries", mend))
+    for program in sorted({entry.program(found) for _, found in ours}):
+        findings += _check_program(program, mend)
+    wrapped = f", {len(ours) - len(plain)} wrapped" if len(ours) > len(plain) else ""
+    return findings or [Finding("ok", "entries", f"{len(plain)} events{wrapped} in {layer.path}")]
+
+
+def _check_program(program: str, mend: str) -> Iterator[Finding]:
+    """Looks but does not run it, since a project's settings can name anything."""
+    found = shutil.which(program)
+    if found is None:
+        yield Finding("fault", "entries", f"{program} is missing or not executable", mend)
+    elif executable.in_cache(Path(found)):
+        yield Finding("fault", "entries", f"{program} is in a cache that may be cleared", REINSTALL)
+    elif (own := executable.find()) and not _is_same_hook(found, own):
+        yield Finding("warning", "entries", f"{program} belongs to another copy of ccfast", mend)
+
+
+def _is_same_hook(one: str, other: Path) -> bool:
+    """On Windows uv copies an executable where elsewhere it links to it."""
+    return filecmp.cmp(one, other, shallow=False) if sys.platform == "win32" else os.path.samefile(one, other)
+
+
+def _check_policies(applying: list[Layer]) -> Iterator[Finding]:
+    managed = [layer for layer in applying if layer.scope == "managed"]
+    is_deployed = plugin.enabled(managed) or any(hooks.has_ours(layer.values) for layer in managed)
+
+    def setting(key: str, among: list[Layer]) -> tuple[object, Layer] | None:
+        return next(((layer.values[key], layer) for layer in among if key in layer.values), None)
+
+    match setting("disableAllHooks", applying):
+        case True, layer if layer in managed or not is_deployed:
+            yield Finding(
+                "fault", "policy", f"{layer.path} turns hooks off", "remove `disableAllHooks` there"
+            )
+    match setting("allowManagedHooksOnly", managed):
+        case True, layer if not is_deployed:
+            mend = "ask whoever manages it to turn ccfast's plugin on there, in `enabledPlugins`"
+            yield Finding("fault", "policy", f"{layer.path} allows only managed hooks", mend)
+    match setting("strictPluginOnlyCustomization", managed):
+        case locked, layer if not is_deployed and not plugin.enabled(applying):
+            if locked is True or (isinstance(locked, list) and "hooks" in locked):
+                text = f"{layer.path} allows only the hooks of plugins"
+                yield Finding("fault", "policy", text, "install ccfast's plugin")
+
+
+def _check_last_run() -> Finding:
+    """The only sign of a policy that comes from a server or from device management."""
+    try:
+        logged = journal.read()
+    except OSError as error:
+        return Finding("warning", "last event", f"the log cannot be read: {error.strerror}")
+    if logged:
+        when = datetime.fromtimestamp(logged[-1]["at_ms"] / 1000)
+        return Finding("ok", "last event", f"{when:%Y-%m-%d %H:%M}; `ccfast log` has more")
+    mend = "finish a turn in a new session; if this stays, `/hooks` there shows whether a policy is the cause"
+    return Finding("warning", "last event", "the hook has logged nothing yet", mend)

@@ -1,0 +1,29 @@
+"""What the package knows of ccfast's Claude Code plugin, whose own files are in plugin/."""
+
+from pathlib import Path
+
+from ccfast import paths
+from ccfast.claude.settings import Layer
+
+
+def enabled(layers: list[Layer]) -> str | None:
+    """The plugin's id, from whichever marketplace, if these settings turn it on."""
+    switches: dict[str, object] = {}
+    for layer in reversed(layers):
+        if isinstance(plugins := layer.values.get("enabledPlugins"), dict):
+            switches |= plugins
+    return next((name for name, is_on in switches.items() if name.startswith("ccfast@") and is_on), None)
+
+
+def owns(hook: Path) -> bool:
+    """Whether this is the copy that the plugin has installed for itself."""
+    return hook.resolve().is_relative_to(_data().resolve())
+
+
+def failed_logs() -> list[Path]:
+    """The log of each set-up that has failed."""
+    return [marker.with_name("setup.log") for marker in _data().glob("ccfast-*/failed")]
+
+
+def _data() -> Path:
+    return Path(paths.claude_dir(), "plugins", "data")
