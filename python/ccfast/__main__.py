@@ -19,6 +19,10 @@ def main() -> None:
         atexit.register(gc.freeze)
         from ccfast.cli import cli
 
+        # A closed stream's number would go to the next file or socket, and uvloop aborts if it gets one.
+        for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+            if getattr(sys, name) is None:
+                setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
         # A legacy code page lacks most characters, and Windows gives one to every pipe and file.
         encoding = "utf-8" if sys.platform == "win32" and "PYTHONIOENCODING" not in os.environ else None
         for stream, errors in ((sys.stdout, "replace"), (sys.stderr, "backslashreplace")):

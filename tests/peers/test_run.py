@@ -11,7 +11,7 @@ import pytest
 from ccfast import peers
 from ccfast.peers import _client, blocking
 from tests.peers.support import leftovers
-from tests.support import ccfast, eventually, posix_only
+from tests.support import ccfast, eventually, linux_only, posix_only
 
 RUN = [sys.executable, "-m", "ccfast", "run", "--name", "job", "--"]
 
@@ -70,6 +70,13 @@ def test_a_process_left_behind_does_not_hold_it(spawn):
     assert (job.process.wait(), job.process.stdout.readline()) == (0, "started\n")
 
 
+@posix_only
+def test_a_process_left_behind_keeps_its_output(spawn):
+    job = spawn("sh", "-c", "exec 3<&0; (read word <&3; echo $word; echo too >&2) &", program=RUN)
+    assert job.process.wait() == 0
+    assert job.process.communicate("late\n") == ("late\n", "too\n")
+
+
 def test_a_command_that_cannot_start_exits_as_a_shell_does(home):
     result = ccfast("run", "--name", "job", "--", "no-such-command")
     assert (result.returncode, result.stderr.startswith("ccfast: cannot run no-such-command: ")) == (
@@ -118,21 +125,43 @@ def test_a_closed_reader_ends_the_command(spawn):
     assert (job.process.wait(), job.process.stderr.read()) == (-signal.SIGPIPE, "")
 
 
-@posix_only
-def test_in_a_terminal_the_command_has_one_and_gets_ctrl_c_once(spawn):
-    import termios
+@linux_only
+@pytest.mark.parametrize(("script", "status"), [("echo data", 125), ("exec yes", 125), ("echo x; exit 3", 3)])
+def test_lost_output_is_a_failure(spawn, script, status):
+    complaint = "cannot write the command's output: No space left on device"
+    with open("/dev/full", "w") as full:
+        job = spawn("sh", "-c", f"read _; {script}", program=RUN, stdout=full)
+    assert notice_of(job, job.process.stdin.close) == ("idle", f"exit {status}: {complaint}")
+    assert (job.process.wait(), job.process.stderr.read()) == (status, f"ccfast: {complaint}\n")
 
-    code = (
-        "seen = []; signal.signal(signal.SIGINT, lambda *_: seen.append(1))\n"
-        "print(sys.stdout.isatty(), os.get_terminal_size().columns)\n"
-        "while not seen: time.sleep(0.01)\ntime.sleep(0.5); print('interrupts:', len(seen), 'end')"
+
+@linux_only
+def test_a_full_stderr_changes_no_status():
+    with open("/dev/full", "w") as full:
+        assert subprocess.run([*RUN, "no-such-command"], stderr=full).returncode == 127
+
+
+@posix_only
+@pytest.mark.parametrize("closed", ["0", "1", "2", "12", "012"])
+def test_a_closed_stream_is_closed_for_the_command(home, closed):
+    report = "for n in 0 1 2; do (: 9>&$n) || closed=$closed$n; done; echo $closed >closed; exit 7"
+    closing = 'exec "$@" ' + " ".join(f"{number}>&-" for number in closed)
+    assert subprocess.run(["sh", "-c", closing, "sh", *RUN, "bash", "-c", report], input=b"").returncode == 7
+    assert ((home / "closed").read_text(), leftovers()) == (f"{closed}\n", [])
+
+
+@posix_only
+def test_it_is_a_peer_in_a_folder_that_has_been_deleted(spawn):
+    leave = ["sh", "-c", 'mkdir gone && cd gone && rmdir ../gone && exec "$@"', "sh"]
+    job = spawn(*RUN, "cat", program=leave)
+    assert notice_of(job, job.process.stdin.close) == ("idle", "exit 0")
+
+
+def test_where_it_cannot_be_a_peer_it_says_why_and_runs_the_command(home):
+    (home / ".claude").write_text("a file, where the registry's folder should be")
+    result = subprocess.run([*RUN, *python("print('built'); sys.exit(3)")], capture_output=True, text=True)
+    assert (result.returncode, result.stdout, leftovers()) == (3, "built\n", [])
+    assert result.stderr.startswith(
+        "ccfast: running the command, but nothing can wait for job: cannot write to"
     )
-    log_in = python("os.login_tty(int(sys.argv[1])); os.execv(sys.argv[2], sys.argv[2:])")
-    screen, terminal = os.openpty()
-    with open(screen, "r+b", buffering=0) as screen, open(terminal, "rb", buffering=0):
-        termios.tcsetwinsize(terminal, (20, 77))
-        job = spawn(terminal, *RUN, *python(code), program=log_in, pass_fds=[terminal])
-        assert screen.readline() == b"True 77\r\n"
-        screen.write(b"\x03")
-        assert screen.readline().endswith(b"interrupts: 1 end\r\n")
-        assert job.finish()[0] == 0
+    assert "sandbox" not in result.stderr

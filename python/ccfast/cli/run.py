@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 from typing import NoReturn
 
 import click
@@ -13,7 +14,7 @@ from ccfast.cli import _peers
 from ccfast.peers._job import run_job
 
 # As `env` and `timeout` have them.
-CANNOT_SERVE, CANNOT_RUN, NOT_FOUND = 125, 126, 127
+OUTPUT_LOST, CANNOT_RUN, NOT_FOUND = 125, 126, 127
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})
@@ -33,30 +34,44 @@ def command(name: str, argv: Sequence[str]) -> None:
         peer = peers.Peer(name, takes_messages=False, on_subscribe=_announce)
     except ValueError as error:
         raise click.BadParameter(str(error), param_hint="--name") from error
-    try:
-        status = _peers.run_loop(_serve(peer, argv))
-    except peers.PeerError as error:
-        _peers.complain(error)
-        status = CANNOT_SERVE
-    _exit_like(status)
+    _exit_like(_peers.run_loop(_serve(peer, argv)))
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # a broken stderr must not cost the command its run or its status
+        _peers.complain(text)
 
 
 def _announce(subscriber: peers.Session) -> None:
-    _peers.complain(f"{subscriber.label} is waiting for this command")
+    _say(f"{subscriber.label} is waiting for this command")
 
 
 async def _serve(peer: peers.Peer, argv: Sequence[str]) -> int:
-    async with peer:
+    async with AsyncExitStack() as stack:
         try:
-            status, line = await run_job(argv)
-        except OSError as error:
-            status = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN
-            line = f"cannot run {argv[0]}: {error.strerror}"
-            _peers.complain(line)
-        # A failure is reported as idle too, since Claude Code shows no status line with any other state.
+            await stack.enter_async_context(peer)
+        except peers.PeerError as error:
+            _say(f"running the command, but nothing can wait for {peer.name}: {error}")
+        status, line = await _run(argv)
+        # A failure is reported as idle too, since Claude Code shows a status line with no other state.
         ending = f"exit {status}" if status >= 0 else f"killed by signal {-status}"
         peer.idle(f"{ending}: {line}" if line else ending, failed=status != 0)
     return status
+
+
+async def _run(argv: Sequence[str]) -> tuple[int, str]:
+    """The status to exit with, and the line that subscribers get."""
+    try:
+        status, line, write_error = await run_job(argv)
+    except OSError as error:
+        _say(line := f"cannot run {argv[0]}: {error.strerror}")
+        return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_RUN, line
+    if write_error:
+        _say(line := f"cannot write the command's output: {write_error.strerror}")
+        # The command saw no error, or a broken pipe in its place.
+        if status == 0 or (sys.platform != "win32" and status == -signal.SIGPIPE):
+            status = OUTPUT_LOST
+    return status, line
 
 
 def _exit_like(status: int) -> NoReturn:
@@ -71,4 +86,4 @@ def _exit_like(status: int) -> NoReturn:
             signal.signal(-status, signal.SIG_DFL)
         os.kill(os.getpid(), -status)
         status = 128 - status
-    sys.exit(status)
+    os._exit(status)  # `sys.exit` would turn it into 120 if stderr cannot be flushed

@@ -11,9 +11,9 @@ from ccfast.peers import _controls, _envelope, _outbox, _pacing, _registry, _ter
 from ccfast.peers._controls import Inbound
 from ccfast.peers._decoder import MAX_LINE_CHARS, fits
 from ccfast.peers._endpoint import Endpoint
-from ccfast.peers._errors import NotDelivered, Refused, Unreachable
+from ccfast.peers._errors import NotDelivered, Refused, Unreachable, explain
 from ccfast.peers._frames import Frame, Notice, Post, Receipt, Subscribe, encode, new_id
-from ccfast.peers._registration import Registration
+from ccfast.peers._registration import Registration, working_folder
 from ccfast.peers._registry import Session
 from ccfast.peers._subscription import Subscription
 
@@ -45,7 +45,7 @@ class Client(Endpoint):
             raise ValueError(f"inbound is {inbound!r}; it must be one of {_controls.BY_STRICTNESS}")
         super().__init__(MAX_OWED)
         self.name = name
-        self.inbound = _controls.read_inbound(os.getcwd(), given=inbound)
+        self.inbound = _controls.read_inbound(working_folder(), given=inbound)
         self._receipts: dict[str, asyncio.Queue[Receipt]] = {}  # by message id
         self._subscriptions: dict[str, list[Subscription]] = {}  # by inbox, oldest first
 
@@ -209,6 +209,4 @@ async def _post(session: Session, line: bytes) -> None:
     try:
         await _outbox.post(session.pid, session.inbox, line)
     except OSError as error:
-        raise Unreachable(
-            f"cannot reach {session.label}: {error.strerror or str(error) or 'no answer'}"
-        ) from error
+        raise Unreachable(f"cannot reach {session.label}: {explain(error)}") from error

@@ -1,5 +1,6 @@
 """What can go wrong. Each message is a whole sentence's worth, fit to show as it is."""
 
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -34,3 +35,11 @@ class NotDelivered(PeerError):
     def __init__(self, message: str, receipt: "Receipt") -> None:
         super().__init__(message)
         self.receipt = receipt
+
+
+def explain(error: OSError) -> str:
+    """The system's words, and the mend where Claude Code's sandbox is the likely cause."""
+    reason = error.strerror or str(error) or "no answer"
+    if os.environ.get("SANDBOX_RUNTIME"):
+        reason += " (this runs in Claude Code's sandbox; see sandbox.excludedCommands in its settings)"
+    return reason

@@ -9,7 +9,7 @@ from typing import cast
 from ccfast import files, jsonio, paths
 from ccfast.peers import _registry
 from ccfast.peers._decoder import Decoder
-from ccfast.peers._errors import PeerError
+from ccfast.peers._errors import PeerError, explain
 from ccfast.peers._frames import Auth, Frame
 from ccfast.peers._system import system
 
@@ -39,7 +39,7 @@ class Inbox:
         try:
             self.path, self._stop_listening = await system.listen(folder, lambda: _Connection(self))
         except OSError as error:
-            raise PeerError(f"cannot listen in {folder}: {error.strerror or error}") from error
+            raise PeerError(f"cannot listen in {folder}: {explain(error)}") from error
         self._key_path = _registry.key_path(os.getpid(), self.path)
         try:
             os.makedirs(paths.registry_dir(), 0o700, exist_ok=True)
@@ -47,7 +47,7 @@ class Inbox:
             files.write_atomically(self._key_path, jsonio.dump(key))
         except OSError as error:
             self.close()
-            raise PeerError(f"cannot write to {paths.registry_dir()}: {error.strerror}") from error
+            raise PeerError(f"cannot write to {paths.registry_dir()}: {explain(error)}") from error
 
     def close(self) -> None:
         self.closed = True

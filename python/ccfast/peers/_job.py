@@ -6,49 +6,72 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 from ccfast.peers._relay import Relay, last_line
 
 STDOUT, STDERR = 1, 2
+# After Ctrl-Z a full-screen program puts the terminal back, through the relays, before it stops.
+SUSPEND_DELAY_S = 0.1
 
 
-async def run_job(argv: Sequence[str]) -> tuple[int, str]:
-    """Returns the status as `subprocess` gives it, and the last line of output.
+class Ending(NamedTuple):
+    status: int  # as `subprocess` gives it
+    last_line: str
+    write_error: OSError | None  # why some of its output was lost
 
-    Raises OSError if the command cannot be started.
-    """
+
+async def run_job(argv: Sequence[str]) -> Ending:
+    """Raises OSError if the command cannot be started."""
     loop, tail = asyncio.get_running_loop(), bytearray()
     if sys.platform == "win32":  # which by itself finds only `.exe` files, and so not `npm.cmd`
         argv = [shutil.which(argv[0]) or argv[0], *argv[1:]]
+    # A stream that was closed when this process started is closed for the command too.
+    streams = [number for number, stream in ((STDOUT, sys.__stdout__), (STDERR, sys.__stderr__)) if stream]
     # One relay for both streams keeps them in order. Windows has no telling which pipe a descriptor is.
-    merged = sys.platform != "win32" and os.path.sameopenfile(STDOUT, STDERR)
-    relays = [Relay(descriptor, tail) for descriptor in ((STDOUT,) if merged else (STDOUT, STDERR))]
+    if sys.platform != "win32" and len(streams) == 2 and os.path.sameopenfile(*streams):
+        relay_of = dict.fromkeys(streams, Relay(STDOUT, tail))
+    else:
+        relay_of = {number: Relay(number, tail) for number in streams}
+    relays, inlets = set(relay_of.values()), {number: relay.inlet for number, relay in relay_of.items()}
     with ThreadPoolExecutor(2 * len(relays) + 1) as threads:
         pumps = [loop.run_in_executor(threads, relay.pump) for relay in relays]
         try:
             with _signals_passed_on(relays) as started:
                 # Descriptors that this process inherited, such as make's job server, go on to the command.
                 child = subprocess.Popen(
-                    argv, stdout=relays[0].inlet, stderr=relays[-1].inlet, close_fds=sys.platform == "win32"
+                    argv,
+                    stdout=inlets.get(STDOUT),
+                    stderr=inlets.get(STDERR),
+                    close_fds=sys.platform == "win32",
                 )
                 started.set_result(child)
                 status = await loop.run_in_executor(threads, child.wait)
         finally:
             await asyncio.gather(*pumps, *(loop.run_in_executor(threads, relay.finish) for relay in relays))
-    return status, last_line(tail)
+            for relay in relays:
+                relay.close()
+    return Ending(status, last_line(tail), next((relay.error for relay in relays if relay.error), None))
 
 
 @contextmanager
-def _signals_passed_on(relays: Sequence[Relay]) -> Iterator["asyncio.Future[subprocess.Popen[bytes]]"]:
+def _signals_passed_on(relays: set[Relay]) -> Iterator["asyncio.Future[subprocess.Popen[bytes]]"]:
     loop = asyncio.get_running_loop()
     started: asyncio.Future[subprocess.Popen[bytes]] = loop.create_future()
 
     def handle(number: int, frame: object) -> None:
         if sys.platform == "win32":
             return  # the console tells the command itself
+        if number == signal.SIGTSTP:
+            time.sleep(SUSPEND_DELAY_S)
+            signal.signal(number, signal.SIG_DFL)
+            os.kill(os.getpid(), number)
+            signal.signal(number, handle)
+            return
         if number == signal.SIGWINCH:
             for relay in relays:
                 relay.copy_size()
@@ -59,7 +82,7 @@ def _signals_passed_on(relays: Sequence[Relay]) -> Iterator["asyncio.Future[subp
     if sys.platform == "win32":
         names = ["SIGINT", "SIGBREAK"]
     else:
-        names = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH"]
+        names = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGTSTP"]
     with ExitStack() as restore:
         for number in (signal.Signals[name] for name in names):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup, which the command should inherit

@@ -5,9 +5,9 @@ import threading
 import time
 from contextlib import suppress
 
-from ccfast import files, jsonio
+from ccfast import files, jsonio, paths
 from ccfast.peers import _registry
-from ccfast.peers._errors import PeerError
+from ccfast.peers._errors import PeerError, explain
 from ccfast.peers._system import system
 
 # The file is named after the pid, so a process has one.
@@ -18,12 +18,20 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def working_folder() -> str:
+    """Empty if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
 class Registration:
     def __init__(self, fields: dict[str, object]) -> None:
         self._path = _registry.record_path(os.getpid())
         self._record = {
             "pid": os.getpid(),
-            "cwd": os.getcwd(),
+            "cwd": working_folder(),
             "startedAt": now_ms(),
             "statusUpdatedAt": now_ms(),
             "entrypoint": "ccfast",
@@ -44,7 +52,9 @@ class Registration:
             return cls(fields)
         except OSError as error:
             _taken.release()
-            raise PeerError(f"cannot register this process: {error}") from error
+            raise PeerError(
+                f"cannot register this process in {paths.registry_dir()}: {explain(error)}"
+            ) from error
 
     def set_status(self, status: str) -> None:
         if status == self._record.get("status"):
