@@ -6,7 +6,6 @@ import re
 import sys
 from pathlib import Path
 
-from ccfast.transcript import _python
 from ccfast.transcript._scanner import available_engines, load_engine
 
 # No JSON writer escapes a letter, a digit or an underscore, and the line filters count on that.
@@ -37,6 +36,5 @@ def answer(question):
 
 
 if __name__ == "__main__":
-    _python.FILTER_FROM_BYTES = 0
     for line in sys.stdin.buffer:
         print(answer(json.loads(line)), flush=True)

@@ -3,7 +3,7 @@
 import json
 import time
 
-from ccfast.synthetic import Session, encode
+from ccfast.synthetic import Session, encode, timestamp
 
 MINUTE, HOUR = 60_000, 3600_000
 
@@ -43,8 +43,9 @@ class Transcript(Session):
             "CronCreate", {"id": task, "humanSchedule": "Often", "recurring": recurring} | fields
         )
 
-    def teammate(self, name, description="Help out"):
+    def teammate(self, name, description="Help out", *, pane=False):
         result = {"status": "teammate_spawned", "name": name, "agentId": f"id-of-{name}"}
+        result |= {"team_name": "crew", "is_splitpane": pane}
         return self.tool("Agent", result, description=description)
 
     def stop_teammate(self, label):
@@ -60,6 +61,97 @@ class Transcript(Session):
         self.queue("dequeue")
         self.system("scheduled_task_fire", **fields)
         self.user(prompt, isMeta=True, permissionMode="default")
+
+    def teammate_rests(self, name, *, wrote_to=None):
+        idle = {"type": "idle_notification", "from": name, "timestamp": timestamp(self.clock())}
+        self.teammate_says(name, idle | ({"summary": f"[to {wrote_to}] Please look"} if wrote_to else {}))
+
+    def attach(self, kind, **fields):
+        self.record({"attachment": {"type": kind} | fields, "type": "attachment"})
+
+    def inform(self, text, **fields):
+        self.system("informational", content=text, **fields)
+
+    def mcp_task(self, task, tool="ci/slow"):
+        text = (
+            f'MCP tool "{tool}" is still running after 2s. It was moved to the background as task {task} and'
+        )
+        return self.tool("mcp__ci__slow", [{"type": "text", "text": f"{text} keeps running."}])
+
+    def called_skill(self, task, name="audit"):
+        result = {"success": True, "commandName": name, "status": "forked", "background": True}
+        return self.tool("Skill", result | {"agentId": task})
+
+    def typed_skill(self, task, name="audit"):
+        """Without a task it has run in the foreground."""
+        self.user(f"/{name}", origin={"kind": "human"})
+        launch = f'\n<forked-skill-launch>{{"agentId":"{task}","skillName":"{name}"}}</forked-skill-launch>'
+        output = "<local-command-stdout>Running</local-command-stdout>"
+        self.system("local_command", content=output + launch * bool(task))
+
+    def local_command(self, name):
+        self.system("local_command", content=f"<command-name>/{name}</command-name>")
+        self.system("local_command", content="<local-command-stdout>Done</local-command-stdout>")
+
+    def subtask(self, task, text="Look around"):
+        self.inform(f"Started in the background: {text}", launchedAgentId=task)
+        self.local_command("subtask")
+
+    def goal(self, condition="the tests pass"):
+        self.attach("goal_status", met=False, sentinel=True, condition=condition)
+        self.user("<command-name>/goal</command-name>")
+        self.user(f"<local-command-stdout>Goal set: {condition}</local-command-stdout>", turnOrigin="human")
+        self.user("A session-scoped Stop hook is now active", isMeta=True)
+
+    def give_up_goal(self, reason):
+        self.attach("goal_status", met=False, failed=True, reason=reason)
+
+    def bang(self, command="make", *, takes_ms=0, answered=True):
+        """A `!` command."""
+        self.user(f"<bash-input>{command}</bash-input>")
+        self.now_ms += takes_ms
+        self.user("<bash-stdout>ok</bash-stdout>", **({"turnOrigin": "human"} if answered else {}))
+
+    def subscribe(self, peer):
+        display = f"You will be told here when {peer} is next idle. (another Claude session on this machine)"
+        return self.tool("SendMessage", {"success": True, "message": "Subscribed", "display": display})
+
+    def peer_idles(self, peer, *, wakes=True):
+        text = f'[Cross-session idle notice] "{peer}", which you asked to be notified about, is idle now'
+        if wakes:
+            self.queue("enqueue", content=text)
+            self.queue("dequeue")
+        self.inform(f"{peer} is idle — finished a turn at 20:02")
+        if wakes:
+            self.user(text, isMeta=True, permissionMode="default", turnOrigin="system")
+
+    def rewake(self):
+        self.wake(
+            "<task-notification>\n<summary>Stop hook feedback</summary>\n</task-notification>\nTests fail"
+        )
+
+    def continue_by_itself(self):
+        self.user("Continue the task.", isMeta=True, origin={"kind": "auto-continuation"})
+
+    def interrupt(self):
+        self.user([{"type": "text", "text": "[Request interrupted by user]"}])
+
+    def reject(self, **fields):
+        """A tool call's result when it is refused. With no more fields, a hook has done it."""
+        block = {"type": "tool_result", "content": "Rejected", "tool_use_id": self.call("Write")}
+        denial = {"toolDenialKind": "user-rejected", "toolDenialBeforeRun": True}
+        self.user([block], toolUseResult="User rejected tool use", **denial | fields)
+
+    def halt(self, reason, event="PostToolUse"):
+        self.attach("hook_stopped_continuation", message=reason, hookEvent=event)
+
+    def block_input(self, reason):
+        ending = {"ending": {"kind": "blocked_by_hook", "reason": reason}}
+        self.inform(f"Blocked by hook:\n{reason}", preventContinuation=True, promptSubmitEnding=ending)
+
+    def continue_in(self, session_id):
+        when = timestamp(self.clock())
+        self.write({"type": "continued-in", "timestamp": when, "continuedInSessionId": session_id})
 
     def stop(self, event="Stop", **fields):
         return self.payload(str(self.path), event, **fields)

@@ -13,6 +13,7 @@ mod notice;
 mod records;
 pub mod scan;
 mod search;
+mod seek;
 pub mod strings;
 mod threads;
 mod time;

@@ -12,7 +12,7 @@ pub const HEAD_BYTES: usize = 1024;
 pub const OVERLAP_BYTES: usize = 64;
 /// Every tool result that means something has one of these keys. Inside a string their quotes would be
 /// escaped, so quoted markers never match.
-const RESULT_KEYS: [&str; 8] = [
+const RESULT_KEYS: [&str; 10] = [
     r#""backgroundTaskId""#,
     r#""taskId""#,
     r#""status""#,
@@ -21,6 +21,8 @@ const RESULT_KEYS: [&str; 8] = [
     r#""shell_id""#,
     r#""id""#,
     r#""scheduledFor""#,
+    r#""toolDenialKind""#,
+    r#""MCP tool \""#, // no key: it starts the text of a call that has moved to the background
 ];
 
 /// Finds all the keys at once by the three bytes before their closing quote: the low half of the first
@@ -70,13 +72,19 @@ impl Line {
             find_tag(&object[..own_end], r#""role":"assistant""#).is_some()
         } else if head.ends_with(br#","attachment":"#) {
             let kind = object.strip_prefix(br#"{"type":""#);
-            kind.is_some_and(|kind| kind.len() >= 15 && !kind.starts_with(b"queued_command\""))
+            kind.is_some_and(|kind| {
+                kind.len() >= 26
+                    && !(kind.starts_with(b"queued_command\"")
+                        || kind.starts_with(b"hook_stopped_continuation\"")
+                        || kind.starts_with(b"goal_status\""))
+            })
         } else {
             find_tag(head, TYPE).map(|at| &head[at + TYPE.len()..]).is_some_and(|kind| {
                 !(kind.starts_with(b"user\"")
                     || kind.starts_with(b"system\"")
                     || kind.starts_with(b"attachment\"")
-                    || kind.starts_with(b"queue-operation\""))
+                    || kind.starts_with(b"queue-operation\"")
+                    || kind.starts_with(b"continued-in\""))
             })
         };
         (if is_bulk { Self::Bulk } else { Self::Candidate }, nested)

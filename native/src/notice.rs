@@ -1,6 +1,7 @@
 //! The text that the client puts in a prompt's place: task notices and teammates' messages.
 
 use crate::json::{Value, clean};
+use crate::ledger::Cause;
 use crate::records::Event;
 use crate::search::find_tag;
 use crate::strings::{Text, unescape};
@@ -23,28 +24,32 @@ pub enum Fate {
 pub struct Notice {
     pub task: Text,
     pub fate: Fate,
+    /// Of the turn that it starts.
+    pub cause: Cause,
 }
 
 impl Notice {
     pub fn parse(text: &str) -> Option<Self> {
-        if !text.starts_with("<task-notification>") && !text.starts_with("<agent-notification>") {
+        if !is_notice(text) {
             return None;
         }
         let (head, rest) = partition(partition(text, "<result>").0, "<summary>");
         let id = |tag| Some(between(head, tag, '<')).filter(|id| !id.is_empty());
         let task = clean(id("<task-id>").or_else(|| id("<agent-id>"))?);
-        let fate = if FINISHED.contains(&between(head, "<status>", '<')) {
-            if rest.contains("is waiting on its own background work</summary>") {
-                Fate::Parked
-            } else {
-                Fate::Ended
-            }
+        let (fate, cause) = if FINISHED.contains(&between(head, "<status>", '<')) {
+            let parked = rest.contains("is waiting on its own background work</summary>");
+            let summary = partition(rest, "</summary>").0;
+            let by_person = summary.ends_with("stopped by user") || summary.ends_with("stopped by the user");
+            (
+                if parked { Fate::Parked } else { Fate::Ended },
+                if by_person { Cause::Kill } else { Cause::Notice },
+            )
         } else {
             let event = between(rest, "<event>", '<');
             let expired = event.starts_with("[Monitor expired") || event.starts_with("[Monitor timed out");
-            if expired { Fate::Ended } else { Fate::Event }
+            (if expired { Fate::Ended } else { Fate::Event }, Cause::Event)
         };
-        Some(Self { task, fate })
+        Some(Self { task, fate, cause })
     }
 
     pub fn queue_key(&self) -> Text {
@@ -55,6 +60,11 @@ impl Notice {
         };
         self.task.clone() + suffix
     }
+}
+
+/// A hook's notice has the same tag as a task's, and no id.
+pub fn is_notice(text: &str) -> bool {
+    text.starts_with("<task-notification>") || text.starts_with("<agent-notification>")
 }
 
 /// Message content as a string: itself, or the first text block of a list.
@@ -80,9 +90,11 @@ pub fn teammate_messages(text: Value) -> Vec<Event> {
     let event = |message: &str| {
         let (name, body) = (clean(partition(message, "\"").0), partition(message, ">\n").1);
         match body.strip_prefix("{\"type\":\"").map(|rest| partition(rest, "\"").0) {
-            Some("idle_notification") => {
-                Event::Rest(name, time_ms(between(body, "\"timestamp\":\"", '"').as_bytes()))
-            }
+            Some("idle_notification") => Event::Rest {
+                name,
+                idle_ms: time_ms(between(body, "\"timestamp\":\"", '"').as_bytes()),
+                woken: clean(between(body, "\"summary\":\"[to ", ']')),
+            },
             Some("shutdown_approved") => Event::Dismiss(name),
             Some("teammate_terminated") => Event::Dismiss(clean(between(body, "\"message\":\"", ' '))),
             _ => Event::Speak(name),
@@ -92,7 +104,7 @@ pub fn teammate_messages(text: Value) -> Vec<Event> {
 }
 
 #[inline(always)]
-fn partition<'a>(text: &'a str, tag: &str) -> (&'a str, &'a str) {
+pub fn partition<'a>(text: &'a str, tag: &str) -> (&'a str, &'a str) {
     find_tag(text.as_bytes(), tag).map_or((text, ""), |at| (&text[..at], &text[at + tag.len()..]))
 }
 

@@ -1,14 +1,19 @@
 //! What one transcript record means. A field counts only where it sits in the record's own structure.
 
-use crate::json::{Shape, Value, members};
-use crate::ledger::Kind;
-use crate::notice::{FINISHED, Notice, between, opening_of, teammate_messages, text_of};
+use crate::json::{Shape, Value, clean, members};
+use crate::ledger::{Cause, Kind};
+use crate::notice::{
+    FINISHED, Notice, between, is_notice, opening_of, partition, teammate_messages, text_of,
+};
 use crate::strings::Text;
 use crate::time::time_ms;
 
-/// Queue keys of items that are not notices.
+/// Queue keys of items that are not about a task.
 pub(crate) const PROMPT: &str = "prompt";
 pub(crate) const INERT: &str = "inert";
+/// A hook's notice, or a subscription's.
+pub(crate) const NUDGE: &str = "nudge";
+const IDLE_NOTICE: &str = "[Cross-session idle notice]";
 /// ScheduleWakeup's result has no id.
 pub(crate) const WAKEUP: &str = "wakeup";
 /// Clients mark their own notices with `origin` from this version on.
@@ -18,17 +23,19 @@ const ORIGIN_SINCE: [u32; 3] = [2, 1, 101];
 pub enum Event {
     Launch { task: Text, kind: Kind, call: Text, description: Text },
     Schedule { task: Text, call: Text, description: Text, due_ms: i64, recurring: bool },
+    Subscribe { peer: Text, call: Text },
+    Release(Text),
     Resume { task: Text, call: Text },
     End(Text),
     Notify(Notice),
     Unpark,
     Fire(Text),
-    Spawn { name: Text, call: Text, agent_id: Text },
+    Spawn { name: Text, call: Text, agent_id: Text, team: Text },
     Wake(Text),
     Speak(Text),
-    Rest(Text, i64),
+    Rest { name: Text, idle_ms: i64, woken: Text },
     Dismiss(Text),
-    Halt(Text),
+    Recall(Text),
     Disband,
     Enqueue(Text),
     Command,
@@ -36,11 +43,19 @@ pub enum Event {
     Remove(Option<Text>),
     Deliver { notice: Notice, starts_turn: bool },
     Absorb { by_person: bool },
-    Prompt { by_person: bool },
-    Inject,
-    Begin,
+    Prompt(Cause),
+    Ask,
+    Slash,
+    Local { is_output: bool },
+    Nudge,
+    Inject { starts_turn: bool },
+    Refuse(Text),
+    Begin(Cause),
+    Move(Text),
     Block,
+    Deny { by_person: bool },
     Interrupt,
+    Halt(Text),
     Summary { has_context: bool, prevented: bool },
     Finish,
 }
@@ -68,6 +83,15 @@ members!(Record {
     b"preventedContinuation" => prevented: Value,
     b"taskId" => task_id: Value,
     b"turnOrigin" => turn_origin: Value,
+    b"toolDenialKind" => denial: Value,
+    b"toolDenialBeforeRun" => denied_before_run: Value,
+    b"toolDenialByPerson" => denied_by_person: Value,
+    b"toolCallEnded" => call_ended: Value,
+    b"entrypoint" => entrypoint: Value,
+    b"launchedAgentId" => launched_agent: Value,
+    b"preventContinuation" => refused: Value,
+    b"promptSubmitEnding" => refusal: Value,
+    b"continuedInSessionId" => continued_in: Value,
 });
 
 members!(Message { b"role" => role: Value, b"content" => content: Value });
@@ -100,6 +124,10 @@ members!(ToolResult {
     b"shell_id" => killed: Value,
     b"shellId" => polled_shell: Value,
     b"task" => polled: Value,
+    b"background" => background: Value,
+    b"commandName" => skill: Value,
+    b"is_splitpane" => in_pane: Value,
+    b"display" => display: Value,
 });
 
 /// Appends the events of a line and returns its time, or 0 if it has none.
@@ -113,13 +141,15 @@ pub fn events_of(line: &[u8], events: &mut Vec<Event>) -> i64 {
     if record.attachment.exists() {
         events.extend(record.kind.is("attachment").then(|| attachment(record.attachment)).flatten());
     } else if record.kind.is("user") && record.result.whole.exists() {
-        tool_result(&record.result, content, events);
+        tool_result(record, events);
     } else if record.kind.is("user") {
         input(record, content, events);
     } else if record.kind.is("queue-operation") {
         queue_operation(record, events);
     } else if record.kind.is("system") {
-        events.extend(system(record));
+        system(record, events);
+    } else if record.kind.is("continued-in") {
+        events.push(Event::Move(record.continued_in.text()));
     }
     time_ms(record.timestamp.inside())
 }
@@ -138,14 +168,28 @@ fn result_block(content: Value) -> Option<Value> {
     blocks.find(|[call, kind]| call.exists() || kind.is("tool_result")).map(|[call, _]| call)
 }
 
-fn tool_result(result: &ToolResult, content: Value, events: &mut Vec<Event>) {
-    let call = || result_block(content).unwrap_or_default().text();
-    if let Some(event) = start(result, call) {
+fn tool_result(record: &Record, events: &mut Vec<Event>) {
+    let result = &record.result;
+    let call = || result_block(record.message.content).unwrap_or_default().text();
+    if record.denied_before_run.is_true() && record.denial.is("user-rejected") {
+        // Whoever interrupts, the calls that were still to run are rejected too, with `toolCallEnded`.
+        // Only a terminal marks the person's refusal. One that an editor passes on looks like a hook's.
+        let deny =
+            Event::Deny { by_person: record.denied_by_person.is_true() || !record.entrypoint.is("cli") };
+        events.extend((!record.call_ended.exists()).then_some(deny));
+    } else if result.whole.is_array() {
+        let text = text_of(result.whole).text();
+        let task = between(&text, "moved to the background as task ", ' ');
+        if text.starts_with("MCP tool \"") && !task.is_empty() {
+            let description = between(&text, "\"", '"').into();
+            events.push(Event::Launch { task: task.into(), kind: Kind::Other, call: call(), description });
+        }
+    } else if let Some(event) = start(result, call) {
         events.push(event);
     } else if result.success.is_true() {
         message_sent(result, call, events);
     } else if result.stopped_type.is("in_process_teammate") && result.stopped.exists() {
-        events.push(Event::Halt(result.stopped_label.text())); // its task id is one that no other record has
+        events.push(Event::Recall(result.stopped_label.text())); // its task id is one that no other record has
     } else if let Some(task) = end(result) {
         events.push(Event::End(task));
     } else if let Some(task) = filled(result.id).filter(|_| result.whole.member_count() == 1) {
@@ -164,10 +208,17 @@ fn start(result: &ToolResult, call: impl Fn() -> Text) -> Option<Event> {
     } else if launched && let Some(task) = filled(result.task) {
         let is_workflow = result.task_type.inside().is_empty() || result.task_type.is("local_workflow");
         launch(task, if is_workflow { Kind::Workflow } else { Kind::Other }, result.summary)
+    } else if result.status.is("forked")
+        && result.background.is_true()
+        && let Some(task) = filled(result.agent)
+    {
+        let description = Text::from("/") + &result.skill.text();
+        Event::Launch { task, kind: Kind::Subagent, call: call(), description }
     } else if result.status.is("teammate_spawned")
         && let Some(name) = filled(result.name)
     {
-        Event::Spawn { name, call: call(), agent_id: result.agent.text() }
+        let team = if result.in_pane.is_true() { result.team.text() } else { Text::default() };
+        Event::Spawn { name, call: call(), agent_id: result.agent.text(), team }
     } else if result.timeout_ms.exists()
         && let Some(task) = filled(result.task)
     {
@@ -204,6 +255,12 @@ fn end(result: &ToolResult) -> Option<Text> {
 }
 
 fn message_sent(result: &ToolResult, call: impl Fn() -> Text, events: &mut Vec<Event>) {
+    // A line above the last quotes the message, if one was sent.
+    let display = result.display.text();
+    let shown = display.rsplit('\n').next().and_then(|line| line.strip_prefix("You will be told here when "));
+    if let Some(peer) = shown.map(|rest| partition(rest, " is next idle").0).filter(|peer| !peer.is_empty()) {
+        return events.push(Event::Subscribe { peer: peer.into(), call: call() });
+    }
     let message = result.message.text();
     let in_prose = message.starts_with("Agent \"")
         && message.contains("resumed")
@@ -232,31 +289,46 @@ fn input(record: &Record, content: Value, events: &mut Vec<Event>) {
     }
     let whole = text_of(content);
     let text = opening_of(whole);
+    if text.starts_with("<bash-input>") {
+        return events.push(Event::Ask);
+    }
     if ["<command-name>", "<local-command-", "<bash-"].iter().any(|tag| text.starts_with(tag)) {
-        // Newer clients answer the output of a `!` command with a turn.
-        let starts_turn = text.starts_with("<bash-") && record.turn_origin.is("human");
-        return events.extend(starts_turn.then_some(Event::Prompt { by_person: true }));
+        // A command's output starts a turn after `/goal`, and mostly after `!`.
+        let event = if text.starts_with("<bash-") { Event::Begin } else { Event::Prompt };
+        return events.extend(record.turn_origin.is("human").then_some(event(Cause::Prompt)));
     }
     let origin = record.origin.get("kind");
+    if origin.is("human") {
+        events.push(Event::Prompt(Cause::Prompt));
+        return events.extend(text.starts_with('/').then_some(Event::Slash));
+    }
     let has_origin = !origin.inside().is_empty();
     let typed = !has_origin && record.permission_mode.exists();
-    let event = if origin.is("human") {
-        Event::Prompt { by_person: true }
-    } else if let Some(notice) = Notice::parse(&text).filter(|_| !(typed && marks_origin(record.version))) {
-        Event::Deliver { notice, starts_turn: true }
+    let event = if is_notice(&text) && !(typed && marks_origin(record.version)) {
+        Notice::parse(&text).map_or(Event::Nudge, |notice| Event::Deliver { notice, starts_turn: true })
     } else if let messages = if typed { Vec::new() } else { teammate_messages(whole) }
         && !messages.is_empty()
     {
         events.extend(messages);
-        Event::Begin
+        Event::Begin(Cause::Teammate)
     } else if origin.is("peer") {
-        Event::Prompt { by_person: true } // another session or a tool asks for work, as a person would
+        Event::Prompt(Cause::Prompt) // another session or a tool asks for work, as a person would
     } else if record.is_meta.is_true() {
-        if text.starts_with("Stop hook feedback") { Event::Block } else { Event::Inject }
+        if text.starts_with(IDLE_NOTICE) {
+            Event::Nudge
+        } else if text.starts_with("Stop hook feedback") {
+            Event::Block
+        } else {
+            Event::Inject { starts_turn: origin.is("auto-continuation") || record.turn_origin.exists() }
+        }
     } else if text.starts_with("[Request interrupted") {
         Event::Interrupt
+    } else if record.scheduled_task_id.exists() {
+        Event::Prompt(Cause::Schedule)
+    } else if origin.is("task-notification") {
+        Event::Prompt(Cause::Notice)
     } else {
-        Event::Prompt { by_person: !has_origin && !record.scheduled_task_id.exists() }
+        Event::Prompt(if has_origin { Cause::Other } else { Cause::Prompt })
     };
     events.push(event);
 }
@@ -273,8 +345,12 @@ fn queue_operation(record: &Record, events: &mut Vec<Event>) {
     }
     let text = opening_of(text_of(record.content));
     let notice = Notice::parse(&text);
-    let inert = text.starts_with('/') || text.starts_with("{\"task_id\"");
-    let key = notice.as_ref().map_or_else(|| if inert { INERT } else { PROMPT }.into(), Notice::queue_key);
+    let key = match &notice {
+        Some(notice) => notice.queue_key(),
+        None if is_notice(&text) || text.starts_with(IDLE_NOTICE) => NUDGE.into(),
+        None if text.starts_with('/') || text.starts_with("{\"task_id\"") => INERT.into(),
+        None => PROMPT.into(),
+    };
     if record.operation.is("enqueue") {
         events.extend(notice.map(Event::Notify).or(text.starts_with('/').then_some(Event::Command)));
         // A shell that a person killed wakes nobody: its notice waits for the next prompt.
@@ -285,22 +361,59 @@ fn queue_operation(record: &Record, events: &mut Vec<Event>) {
     }
 }
 
-fn system(record: &Record) -> Option<Event> {
+fn system(record: &Record, events: &mut Vec<Event>) {
     match record.subtype.inside() {
-        b"stop_hook_summary" => Some(Event::Summary {
+        b"stop_hook_summary" => events.push(Event::Summary {
             has_context: record.context.items().next().is_some(),
             prevented: record.prevented.is_true(),
         }),
-        b"turn_duration" => Some(Event::Finish),
-        b"scheduled_task_fire" => Some(Event::Fire(record.task_id.text())),
-        _ => None,
+        b"turn_duration" => events.push(Event::Finish),
+        b"informational" => information(record, events),
+        b"local_command" => local_command(record, events),
+        b"scheduled_task_fire" => events.push(Event::Fire(record.task_id.text())),
+        _ => (),
     }
 }
 
-/// Input that the client handed to a turn in progress.
+fn typed_launch(task: Text, description: Text) -> Event {
+    Event::Launch { task, kind: Kind::Subagent, call: Text::default(), description }
+}
+
+/// A line that the client shows to the person.
+fn information(record: &Record, events: &mut Vec<Event>) {
+    let text = record.content.text();
+    let peer =
+        [" is idle", " exited ", " is not holding "].iter().fold(&*text, |rest, end| partition(rest, end).0);
+    if let Some(task) = filled(record.launched_agent) {
+        events.extend([Event::Ask, typed_launch(task, partition(&text, ": ").1.into())]); // /subtask
+    } else if record.refused.is_true() {
+        events.push(Event::Refuse(filled(record.refusal.get("ending").get("reason")).unwrap_or(text)));
+    } else if peer != text {
+        events.push(Event::Release(peer.into()));
+    }
+}
+
+/// A slash command that the client ran by itself, or its output.
+fn local_command(record: &Record, events: &mut Vec<Event>) {
+    let text = opening_of(text_of(record.content));
+    events.push(Event::Local { is_output: text.starts_with("<local-command-") });
+    let launch = partition(&text, "</local-command-stdout>\n<forked-skill-launch>").1;
+    let task = clean(between(launch, "\"agentId\":\"", '"'));
+    if !task.is_empty() {
+        events.push(typed_launch(task, Text::from("/") + &clean(between(launch, "\"skillName\":\"", '"'))));
+    }
+}
+
+/// Input that the client handed to a turn in progress, or word that the turn was stopped.
 fn attachment(attachment: Value) -> Option<Event> {
     let [kind, mode, prompt, origin, is_meta] =
         attachment.pick(["type", "commandMode", "prompt", "origin", "isMeta"]);
+    if kind.is("hook_stopped_continuation") && !attachment.get("hookEvent").is("Stop") {
+        return Some(Event::Halt(attachment.get("message").text()));
+    }
+    if kind.is("goal_status") && attachment.get("failed").is_true() {
+        return Some(Event::Halt(attachment.get("reason").text()));
+    }
     if !kind.is("queued_command") {
         return None;
     }

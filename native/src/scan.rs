@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::blocks::{self, Batch, MAX_LINE_BYTES, SIZES, read_range};
 use crate::ledger::Ledger;
 use crate::records::{Event, call_input};
+use crate::seek::seek;
 use crate::strings::Text;
 use crate::verdict::{Report, judge};
 
@@ -54,15 +55,21 @@ pub fn run(
     request: &Request,
 ) -> io::Result<(Vec<u8>, Report)> {
     let start = || Progress { ledger: request.inherit.clone().unwrap_or_default(), ..Progress::default() };
-    let mut progress = serde_json::from_slice(state).unwrap_or_else(|_| start());
+    let mut progress: Progress = serde_json::from_slice(state).unwrap_or_else(|_| start());
     let (mut finished, mut scanned_bytes) = (None, 0);
     if let Some(path) = path {
         let file = open_regular(path)?;
         for _ in 0..ATTEMPTS {
-            if fingerprint(&file, progress.offset)? != progress.fingerprint {
+            if fingerprint(&file, progress.offset)? != progress.fingerprint
+                || !progress.ledger.suits(request.since_ms)
+            {
                 progress = start();
             }
             let size = file.metadata()?.len();
+            if progress.offset == 0 && request.since_ms > 0 {
+                (progress.offset, progress.ledger.earlier_ms) = seek(&file, size, request.since_ms)?;
+                progress.ledger.at_ms = progress.ledger.earlier_ms;
+            }
             let (before, first) = (fingerprint(&file, size)?, progress.offset);
             let end = if request.end_offset == 0 { size } else { size.min(request.end_offset) };
             advance(&file, &mut progress, end, request)?;
@@ -138,8 +145,8 @@ fn with_last_line(
 
 fn apply(file: &File, ledger: &mut Ledger, batch: Batch, request: &Request) -> io::Result<()> {
     for (event, at_ms, offset) in batch.events {
-        if request.until_ms <= 0 || at_ms <= request.until_ms {
-            if matches!(event, Event::Halt(_)) {
+        if (request.until_ms <= 0 || at_ms <= request.until_ms) && ledger.admits(at_ms, request.since_ms) {
+            if matches!(event, Event::Recall(_)) {
                 label(file, ledger)?;
             }
             ledger.apply(event, at_ms, offset);

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::json::{Value, parse_object};
-use crate::ledger::{Kind, Ledger, QUEUE_LIFE_MS, Task};
-use crate::records::{INERT, is_finished};
+use crate::ledger::{Cause, Ending, Kind, Ledger, QUEUE_LIFE_MS, Task};
+use crate::records::{INERT, WAKEUP, is_finished};
 use crate::scan::Request;
 use crate::strings::Text;
 
@@ -20,7 +20,10 @@ const CLOCK_SLACK_MS: i64 = 60_000;
 pub struct Report {
     verdict: &'static str,
     running: Vec<Running>,
+    teammates: Vec<Teammate>,
     queued: usize,
+    backlog: usize,
+    continued_in: Text,
     turn: Turn,
     pub scanned_bytes: u64,
     pub skipped_lines: u64,
@@ -37,6 +40,17 @@ struct Running {
     command: Text,
     tool_use_id: Text,
     started_ms: i64,
+    due_ms: i64,
+    recurring: bool,
+    resting: bool,
+    team: Text,
+}
+
+#[derive(Serialize)]
+struct Teammate {
+    name: Text,
+    team: Text,
+    agent_id: Text,
 }
 
 #[derive(Serialize)]
@@ -49,6 +63,9 @@ struct Turn {
     prompts: u64,
     prompt_ms: i64,
     command_ms: i64,
+    cause: Cause,
+    ending: Ending,
+    reason: Text,
 }
 
 /// The unfinished entries of a payload's `background_tasks`.
@@ -61,8 +78,9 @@ pub(crate) fn judge(ledger: &Ledger, payload: Option<&[u8]>, request: &Request) 
     let [tasks, crons] = lists.unwrap_or_default();
     let running = running(ledger, tasks, crons, request);
     let queued = queued(ledger, payload.is_some(), request);
-    let will_end =
-        |task: &Task| !matches!(task.kind, Kind::Shell | Kind::Monitor | Kind::Wakeup) && !task.resting;
+    let will_end = |task: &Task| {
+        !matches!(task.kind, Kind::Shell | Kind::Monitor | Kind::Wakeup | Kind::Subscription) && !task.resting
+    };
     let verdict = if queued > 0 || running.values().any(will_end) {
         "working"
     } else if running.is_empty() {
@@ -70,14 +88,25 @@ pub(crate) fn judge(ledger: &Ledger, payload: Option<&[u8]>, request: &Request) 
     } else {
         "background"
     };
-    let shown = |(id, Task { kind, description, command, tool_use_id, started_ms, .. })| Running {
+    let shown = |(id, task): (Text, Task)| Running {
         id,
-        kind,
-        description,
-        command,
-        tool_use_id,
-        started_ms,
+        kind: task.kind,
+        description: task.description,
+        command: task.command,
+        tool_use_id: task.tool_use_id,
+        started_ms: task.started_ms,
+        due_ms: if task.recurring && task.due_ms <= request.now_ms { 0 } else { task.due_ms },
+        recurring: task.recurring,
+        resting: task.resting,
+        team: task.team,
     };
+    let teammate = |(name, mate): (&Text, &Task)| Teammate {
+        name: name.clone(),
+        team: mate.team.clone(),
+        agent_id: mate.agent_id.clone(),
+    };
+    let queue = ledger.queue.iter().skip(ledger.removed);
+    let waiting = queue.filter(|(key, at_ms)| key != INERT && request.since_ms <= *at_ms).count();
     let mut running: Vec<_> = running.into_iter().map(shown).collect();
     running.sort_by_key(|task| task.started_ms);
     let turn = Turn {
@@ -89,11 +118,17 @@ pub(crate) fn judge(ledger: &Ledger, payload: Option<&[u8]>, request: &Request) 
         prompts: ledger.prompts,
         prompt_ms: ledger.prompt_ms,
         command_ms: ledger.command_ms,
+        cause: ledger.cause,
+        ending: ledger.ending,
+        reason: ledger.reason.clone(),
     };
     Report {
         verdict,
         running,
+        teammates: ledger.teammates.iter().map(teammate).collect(),
         queued,
+        backlog: waiting.saturating_sub(ledger.dequeued).saturating_add(ledger.overdue),
+        continued_in: ledger.continued_in.clone(),
         turn,
         scanned_bytes: 0,
         skipped_lines: 0,
@@ -107,7 +142,10 @@ fn running(ledger: &Ledger, tasks: Value, crons: Value, request: &Request) -> BT
     let believed =
         |task: &Task| task.started_ms == 0 || task.started_ms >= since_ms.max(now_ms - TASK_LIFE_MS);
     let unlisted = |task: &Task| match task.kind {
-        Kind::Wakeup => !crons.is_array() && !(1..now_ms - WAKEUP_GRACE_MS).contains(&task.due_ms),
+        Kind::Wakeup => {
+            !crons.is_array() && (task.recurring || !(1..now_ms - WAKEUP_GRACE_MS).contains(&task.due_ms))
+        }
+        Kind::Subscription => true,
         _ => !tasks.is_array() || (0 < stopped_ms && stopped_ms < task.started_ms),
     };
     // The client lists idle teammates too, under ids that the transcript never gives.
@@ -119,15 +157,6 @@ fn running(ledger: &Ledger, tasks: Value, crons: Value, request: &Request) -> BT
     for (id, task) in known.chain(ledger.teammates.iter().filter(|(_, mate)| at_work(mate))) {
         running.insert(id.clone(), task.clone());
     }
-    let mut add = |entry: Value, kind, label| {
-        let [id, description, command] = entry.pick(["id", label, "command"]).map(Value::text);
-        let ended_since = |(task, at_ms): &(Text, i64)| stopped_ms <= *at_ms && *task == id;
-        if kind == Kind::Wakeup || stopped_ms <= 0 || !ledger.ended.iter().any(ended_since) {
-            let Task { tool_use_id, started_ms, .. } = ledger.tasks.get(&id).cloned().unwrap_or_default();
-            running
-                .insert(id, Task { kind, description, command, tool_use_id, started_ms, ..Task::default() });
-        }
-    };
     for entry in listed_tasks(tasks) {
         let kind = match entry.get("type").inside() {
             b"teammate" => continue,
@@ -137,10 +166,31 @@ fn running(ledger: &Ledger, tasks: Value, crons: Value, request: &Request) -> BT
             b"workflow" => Kind::Workflow,
             _ => Kind::Other,
         };
-        add(entry, kind, "description");
+        let id = entry.get("id").text();
+        if stopped_ms <= 0 || !ledger.ended.iter().any(|(task, at_ms)| stopped_ms <= *at_ms && *task == id) {
+            running.insert(id.clone(), listed(kind, entry, ledger.tasks.get(&id)));
+        }
     }
-    crons.items().for_each(|entry| add(entry, Kind::Wakeup, "prompt"));
+    for entry in crons.items() {
+        let id = entry.get("id").text();
+        let known = ledger.tasks.get(if entry.get("loop").is_true() { WAKEUP } else { &id });
+        running.insert(id, listed(Kind::Wakeup, entry, known));
+    }
     running
+}
+
+/// A task in the payload, with what the ledger knows of it.
+fn listed(kind: Kind, entry: Value, known: Option<&Task>) -> Task {
+    let label = if kind == Kind::Wakeup { "prompt" } else { "description" };
+    let [description, command] = entry.pick([label, "command"]).map(Value::text);
+    let Task { tool_use_id, started_ms, due_ms, .. } = known.cloned().unwrap_or_default();
+    let mut task = Task { kind, description, command, tool_use_id, started_ms, ..Task::default() };
+    if kind == Kind::Wakeup {
+        let [next_ms, recurring] = entry.pick(["next_fire_at", "recurring"]);
+        task.due_ms = Some(next_ms.whole_number()).filter(|&at_ms| at_ms != 0).unwrap_or(due_ms);
+        task.recurring = recurring.is_true();
+    }
+    task
 }
 
 fn queued(ledger: &Ledger, has_payload: bool, request: &Request) -> usize {

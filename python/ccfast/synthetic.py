@@ -44,6 +44,7 @@ class Session:
     ) -> None:
         self.write, self.clock = write, clock
         self.session_id, self.cwd, self.version = session_id, cwd, VERSION
+        self.entrypoint = "cli"
         self._serial = 0
 
     def record(self, first: Record, last: Record | None = None) -> None:
@@ -55,7 +56,12 @@ class Session:
             | first
             | {"uuid": self._uuid(), "timestamp": timestamp(self.clock())}
             | (last or {})
-            | {"userType": "external", "entrypoint": "cli", "cwd": self.cwd, "sessionId": self.session_id}
+            | {
+                "userType": "external",
+                "entrypoint": self.entrypoint,
+                "cwd": self.cwd,
+                "sessionId": self.session_id,
+            }
             | {"version": self.version, "gitBranch": "main"}
         )
 

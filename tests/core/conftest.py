@@ -2,15 +2,9 @@
 
 import pytest
 
-from ccfast.transcript import Scanner, _python, available_engines
+from ccfast.transcript import Scanner, available_engines
 from tests.support import missing
 from tests.transcripts import Transcript
-
-
-@pytest.fixture(autouse=True)
-def filter_small_files_too(monkeypatch):
-    """Unfiltered, the Python engine reads as simdjson does."""
-    monkeypatch.setattr(_python, "FILTER_FROM_BYTES", 0)
 
 
 @pytest.fixture(params=["native", "python", "simdjson"])

@@ -18,16 +18,12 @@ def texts(task, text):
         monitor_event(task, text),
         text,
         "/clear",
+        notice(task, status="killed", summary="It was stopped by user"),
     ]
 
 
 def absorb(t, mode, prompt):
-    t.record(
-        {
-            "attachment": {"type": "queued_command", "commandMode": mode, "prompt": prompt},
-            "type": "attachment",
-        }
-    )
+    t.attach("queued_command", commandMode=mode, prompt=prompt)
 
 
 # Each takes the transcript, an id, and a notice or any other text.
@@ -69,7 +65,32 @@ MOVES = [
     lambda t, task, text: t.user(text),
     lambda t, task, text: t.user(text, isMeta=True),
     lambda t, task, text: t.user("Stop hook feedback:", isMeta=True),
-    lambda t, task, text: t.user([{"type": "text", "text": "[Request interrupted by user]"}]),
+    lambda t, task, text: t.interrupt(),
+    lambda t, task, text: t.mcp_task(task, text),
+    lambda t, task, text: t.called_skill(task, text),
+    lambda t, task, text: t.typed_skill(task, text),
+    lambda t, task, text: t.typed_skill("", text),
+    lambda t, task, text: t.local_command(text),
+    lambda t, task, text: t.subtask(task, text),
+    lambda t, task, text: t.goal(text),
+    lambda t, task, text: t.give_up_goal(text),
+    lambda t, task, text: t.bang(text, answered=len(text) % 2),
+    lambda t, task, text: t.subscribe(task),
+    lambda t, task, text: t.peer_idles(task, wakes=len(text) % 2),
+    lambda t, task, text: t.inform(text),
+    lambda t, task, text: t.teammate(task, text, pane=True),
+    lambda t, task, text: (t.teammate("a"), t.teammate(task), t.teammate_rests(task)),
+    lambda t, task, text: t.teammate_rests("a", wrote_to=task),
+    lambda t, task, text: t.rewake(),
+    lambda t, task, text: t.continue_by_itself(),
+    lambda t, task, text: (t.reject(), t.interrupt()),
+    lambda t, task, text: t.reject(toolDenialByPerson=True),
+    lambda t, task, text: t.reject(toolCallEnded=text),
+    lambda t, task, text: t.halt(text),
+    lambda t, task, text: t.halt(text, "Stop"),
+    lambda t, task, text: t.block_input(text),
+    lambda t, task, text: (t.queue("enqueue", content=text), t.queue("dequeue"), t.block_input(text)),
+    lambda t, task, text: t.continue_in(task),
     lambda t, task, text: t.fire(text, taskId=task),
     lambda t, task, text: t.fire(text),
     lambda t, task, text: t.reply(text),
@@ -99,7 +120,10 @@ def payloads():
     tasks = st.builds(
         listed, IDS, st.sampled_from(["shell", "subagent", "teammate", "new"]), command=st.text(max_size=5)
     )
-    crons = st.fixed_dictionaries({"id": IDS, "prompt": st.text(max_size=5)})
+    crons = st.fixed_dictionaries(
+        {"id": IDS, "prompt": st.text(max_size=5)},
+        optional={"recurring": st.booleans(), "loop": st.booleans(), "next_fire_at": st.floats(0, 2e12)},
+    )
     lists = {"background_tasks": st.lists(tasks, max_size=3), "session_crons": st.lists(crons, max_size=2)}
     return st.none() | st.fixed_dictionaries({}, optional=lists).map(
         lambda fields: json.dumps(fields).encode()

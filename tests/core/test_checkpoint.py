@@ -53,7 +53,7 @@ def test_an_unchanged_transcript_costs_no_write(t, resume):
         lambda data: b"",
         lambda data: data[: len(data) // 2],
         lambda data: data.replace(b'"b"', b'"c"'),
-        lambda data: data.replace(b"checkpoint-1", b"checkpoint-0"),
+        lambda data: data.replace(b"checkpoint-", b"checkpoint-0"),
         lambda data: os.urandom(500),
         lambda data: _checkpoint.encode(b"[]"),
         lambda data: _checkpoint.encode(b'{"offset":"far"}'),

@@ -1,6 +1,7 @@
 """Seeded: the engines agree on any session, however it is spelt, damaged or cut into appends."""
 
 import itertools
+import json
 import tempfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 from ccfast.bench.generate import generate
 from ccfast.synthetic import encode
-from ccfast.transcript import Scanner, available_engines
+from ccfast.transcript import Scanner, _checkpoint, available_engines
 from tests.core.sessions import payloads, sessions
 from tests.core.test_input import JUNK, SPELLINGS
 
@@ -19,7 +20,8 @@ seeded = settings(
 
 
 def outcome(scanner, **options):
-    return scanner.scan(**options) | {"engine": "", "scanned_bytes": 0}, scanner.ledger
+    report = scanner.scan(**options) | {"engine": "", "scanned_bytes": 0}
+    return report, json.loads(_checkpoint.decode(scanner.state))["ledger"]
 
 
 def write(data):

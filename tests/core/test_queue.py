@@ -102,7 +102,7 @@ def test_another_hook_can_continue_the_turn(t, look, feedback, summary, continue
 
 def test_only_people_count_as_prompting(t, look):
     t.end_turn()
-    for local in ("<command-name>/model</command-name>", "<bash-input>ls</bash-input>"):
+    for local in ("<command-name>/model</command-name>", "<local-command-stdout>Set</local-command-stdout>"):
         t.user(local)
     t.user("What came before", isCompactSummary=True)
     look()

@@ -257,3 +257,71 @@ def test_a_ledger_follows_its_client_across_clear(t, engine, home):
     assert [task["command"] for task in new.scan(now_ms=t.now_ms)["running"]] == ["make all"]
     cleared.wake(notice("b"))
     assert new.scan(now_ms=t.now_ms)["verdict"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("launch", "kind", "description"),
+    [
+        ("mcp_task", "other", "ci/slow"),
+        ("called_skill", "subagent", "/audit"),
+        ("typed_skill", "subagent", "/audit"),
+        ("subtask", "subagent", "Look around"),
+    ],
+)
+def test_other_launches_end_with_a_notice(t, look, launch, kind, description):
+    getattr(t, launch)("k")
+    assert look() == ("working", "k")
+    assert look.report["running"][0].items() >= {"kind": kind, "description": description}.items()
+    t.wake(notice("k"))
+    assert look() == ("done",)
+
+
+def test_a_subscription_runs_though_no_payload_lists_it(t, look):
+    payload = t.stop(background_tasks=[], session_crons=[])
+    for wakes in (True, False, True):
+        t.subscribe("the build")
+        t.peer_idles("build", wakes=False)
+        assert look(payload=payload) == look() == ("background", "the build")
+        assert look.report["running"][0]["kind"] == "subscription"
+        t.peer_idles("the build", wakes=wakes)
+        assert look(payload=payload) == ("done",)
+    for end in ("exited at 20:38 before going idle.", "is not holding the idle subscription"):
+        t.subscribe("web")
+        t.inform(f"web {end}")
+        assert look() == ("done",)
+
+
+@pytest.mark.parametrize("bob_finishes_first", [False, True])
+def test_one_teammate_wakes_another(t, look, bob_finishes_first):
+    t.teammate("alice")
+    t.teammate("bob", pane=True)
+    t.teammate_rests("bob")
+    if bob_finishes_first:
+        t.teammate_rests("bob")
+    t.teammate_rests("alice", wrote_to="bob")
+    if not bob_finishes_first:
+        assert look() == ("working", "bob")
+        assert look.report["running"][0]["team"] == "crew"
+        t.teammate_rests("bob")
+    assert look() == ("done",)
+    assert look.report["teammates"] == [
+        {"name": "alice", "team": "", "agent_id": "id-of-alice"},
+        {"name": "bob", "team": "crew", "agent_id": "id-of-bob"},
+    ]
+
+
+def test_a_wakeup_says_when_it_is_due(t, look):
+    def due(**options):
+        look(**options)
+        return [
+            (task["due_ms"], task["recurring"], task["started_ms"] > 0) for task in look.report["running"]
+        ]
+
+    due_ms = t.now_ms + 60_000
+    t.cron("c", True, nextFireAt=due_ms + 0.25)
+    t.tool("ScheduleWakeup", {"scheduledFor": due_ms})
+    assert due() == [(due_ms, True, True), (due_ms, False, True)]
+    t.now_ms = due_ms + 1
+    assert due() == [(0, True, True), (due_ms, False, True)]
+    crons = [{"id": "c", "recurring": True, "next_fire_at": due_ms + 9000.5}, {"id": "w", "loop": True}]
+    assert due(payload=t.stop(session_crons=crons)) == [(due_ms + 9000, True, True), (due_ms, False, True)]

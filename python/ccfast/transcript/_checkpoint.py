@@ -6,7 +6,7 @@ from binascii import crc32
 from ccfast import files, paths
 
 # Changes with the ledger's fields or meaning. native/src/checkpoint.rs reads and writes the same files.
-FORMAT = b"ccfast-checkpoint-1"
+FORMAT = b"ccfast-checkpoint-2"
 
 
 def path_for(transcript: str, inherit: bytes) -> str:
@@ -22,12 +22,17 @@ def encode(state: bytes) -> bytes:
     return _header(state) + b"\n" + state
 
 
+def decode(stored: bytes) -> bytes:
+    """The state in a checkpoint's bytes, or none if they are damaged or of another format."""
+    header, _, state = stored.partition(b"\n")
+    return state if header == _header(state) else b""
+
+
 def load(path: str) -> bytes:
     try:
-        header, _, state = files.read_bytes(path).partition(b"\n")
+        return decode(files.read_bytes(path))
     except OSError:
         return b""
-    return state if header == _header(state) else b""
 
 
 def save(path: str, state: bytes) -> None:

@@ -1,38 +1,41 @@
 """Passing over the lines that cannot matter. See native/src/lines.rs."""
 
-from __future__ import annotations
+import re
 
 from ccfast import jsonio
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from ccfast.transcript._python import Parse
+from ccfast.transcript._records import Record
 
 # A record's own fields come before its first nested object.
-BULK_HEAD = rb"""
+_bulk_head = re.compile(
+    rb"""
     \{ [^{]{0,1024}+ (?:
         (?<=,"type":"user","message":)
             (?P<result> \{"role":"user","content":\[\{ (?:"tool_use_id":|"type":"tool_result") )
         | (?<=,"message":) \{ [^{}]{0,1024} "role":"assistant"
-        | (?<=,"attachment":) \{"type":" (?!queued_command")
+        | (?<=,"attachment":) \{"type":" (?!queued_command"|hook_stopped_continuation"|goal_status")
         | (?<=,"type":"progress","data":)
     )
-    | \{ [^{]{0,1024} "type":" (?!user"|system"|attachment"|queue-operation")
-"""
-# Every tool result that means something has a key that ends like one of these. Inside a string the quote
-# would be escaped, so quoted markers never match. `re` is only quick to find a fixed first byte.
-RESULT_KEY = rb""" " (?<=[dsr]") (?<=(?:kId|tus|ess|_id|"id|For)") """
+    | \{ [^{]{0,1024} "type":" (?!user"|system"|attachment"|queue-operation"|continued-in")
+    """,
+    re.VERBOSE,
+).match
+# Every tool result that means something has a key that ends like one of these, or is an MCP call's. Inside
+# a string the quote would be escaped, so quoted markers never match. `re` is only quick to find a fixed
+# first byte.
+_result_key = re.compile(rb""" " (?<=[dsr]") (?<=(?:kId|tus|ess|_id|"id|For|ind)") """, re.VERBOSE).search
+_mcp_result = re.compile(rb'"toolUseResult": *\[[^]]{0,64}"MCP tool \\"').match
 
 
-def candidate_parser() -> Parse:
-    """It gives each line's record, unless that is sure to hold no event. An unfamiliar layout is parsed."""
-    import re
-
-    bulk_head, result_key = re.compile(BULK_HEAD, re.VERBOSE).match, re.compile(RESULT_KEY, re.VERBOSE).search
-    return lambda lines: [
+def parse_candidates(lines: list[bytes]) -> list[Record | None]:
+    """Each line's record, unless that is sure to hold no event. An unfamiliar layout is parsed."""
+    return [
         None
-        if (head := bulk_head(line))
-        and not (head.lastindex and (at := line.find(b'"toolUseResult"')) > 0 and result_key(line, at))
+        if (head := _bulk_head(line))
+        and not (
+            head.lastindex
+            and (at := line.find(b'"toolUseResult"')) > 0
+            and (_result_key(line, at) or _mcp_result(line, at))
+        )
         else jsonio.load_object(line)
         for line in lines
     ]

@@ -1,16 +1,16 @@
 """Splitting a transcript into lines. See native/src/blocks.rs."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from io import BytesIO
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-    from typing import BinaryIO
+from typing import BinaryIO
 
 MAX_LINE_BYTES = 128 << 20
 BATCH_BYTES = 250_000
+
+
+def read_at(file: BinaryIO, offset: int, count: int) -> bytes:
+    file.seek(offset)
+    return file.read(count)
 
 
 def read_batches(file: BinaryIO, offset: int, end: int) -> Iterator[tuple[int, list[bytes]]]:

@@ -1,39 +1,31 @@
 """The `python` engine: the native core's twin. See native/src/scan.rs."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat
 from binascii import crc32
+from collections.abc import Callable
 from itertools import accumulate
+from typing import Any, BinaryIO
 
 from ccfast import jsonio
-from ccfast.transcript._filter import candidate_parser
-from ccfast.transcript._ledger import Ledger
-from ccfast.transcript._lines import read_batches
-from ccfast.transcript._records import call_input, events_of, time_ms
+from ccfast.transcript._filter import parse_candidates
+from ccfast.transcript._ledger import Ledger, Task
+from ccfast.transcript._lines import read_at, read_batches
+from ccfast.transcript._records import Record, call_input, events_of, time_ms
+from ccfast.transcript._seek import seek
 from ccfast.transcript._verdict import judge
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any, BinaryIO
-
-    from ccfast.transcript._records import Record
-
-    Parse = Callable[[list[bytes]], list[Record | None]]
+Parse = Callable[[list[bytes]], list[Record | None]]
 
 FINGERPRINT_BYTES = 2048
 # How far before a launch its tool call is looked for: near at first, since that is where it nearly always is.
 LOOK_BACK_BYTES = (8 << 10, 256 << 10)
 ATTEMPTS = 3
-# Parsing every line of less takes no longer than importing `re` for the filter.
-FILTER_FROM_BYTES = 1 << 20
 
 
 def run(
-    path: str, state: bytes, payload: bytes | None, request: dict[str, Any], parse: Parse | None = None
+    path: str, state: bytes, payload: bytes | None, request: dict[str, Any], parse: Parse = parse_candidates
 ) -> tuple[bytes, dict[str, Any]]:
     """Reads on from `state` and returns the new state and the report. With no path it only reports."""
     progress, fresh = jsonio.load_object(state) or {}, _start(request)
@@ -43,12 +35,16 @@ def run(
     if path:
         with open_regular(path) as file:
             for _ in range(ATTEMPTS):
-                if _fingerprint(file, progress["offset"]) != progress["fingerprint"]:
+                is_same_file = _fingerprint(file, progress["offset"]) == progress["fingerprint"]
+                if not (is_same_file and ledger.suits(request["since_ms"])):
                     progress = _start(request)
                 size = os.fstat(file.fileno()).st_size
+                if not progress["offset"] and request["since_ms"] > 0:
+                    progress["offset"], earlier_ms = seek(file, size, request["since_ms"])
+                    progress["ledger"] |= {"earlier_ms": earlier_ms, "at_ms": earlier_ms}
                 before, first = _fingerprint(file, size), progress["offset"]
                 end = min(size, request["end_offset"] or size)
-                ledger, last = _advance(file, progress, end, request, parse or _parser_for(end - first))
+                ledger, last = _advance(file, progress, end, request, parse)
                 scanned_bytes = last - first
                 progress["fingerprint"] = _fingerprint(file, progress["offset"])
                 if _fingerprint(file, size) == before:
@@ -75,24 +71,15 @@ def parse_all(lines: list[bytes]) -> list[Record | None]:
     return list(map(jsonio.load_object, lines))
 
 
-def _parser_for(size_bytes: int) -> Parse:
-    return parse_all if size_bytes < FILTER_FROM_BYTES else candidate_parser()
-
-
 def _start(request: dict[str, Any]) -> dict[str, Any]:
     inherited = jsonio.load_object(jsonio.dump(request["inherit"]))
     return {"offset": 0, "fingerprint": "", "skipped": 0, "ledger": vars(Ledger(inherited))}
 
 
-def _read_at(file: BinaryIO, offset: int, count: int) -> bytes:
-    file.seek(offset)
-    return file.read(count)
-
-
 def _fingerprint(file: BinaryIO, offset: int) -> str:
     """Changes if the file is replaced, shrinks below `offset`, or is rewritten at its start or up to it."""
     count = min(offset, FINGERPRINT_BYTES)
-    sample = _read_at(file, 0, count) + _read_at(file, offset - count, count)
+    sample = read_at(file, 0, count) + read_at(file, offset - count, count)
     inode = os.fstat(file.fileno()).st_ino if os.name == "posix" else 0
     return f"{inode}-{len(sample)}-{crc32(sample)}"
 
@@ -104,16 +91,16 @@ def _advance(
     ledger = Ledger(progress["ledger"])
     launches: dict[str, int] = {}  # the offsets of launches still to be labelled
     spawns: dict[str, int] = {}  # and of teammates
-    until_ms = request["until_ms"]
+    since_ms, until_ms = request["since_ms"], request["until_ms"]
 
     def apply(record: Record, offset: int) -> None:
         if events := events_of(record):
             at_ms = time_ms(record.get("timestamp"))
-            if not 0 < until_ms < at_ms:
+            if not 0 < until_ms < at_ms and ledger.admits(at_ms, since_ms):
                 task = events[0][1] if events[0][0] == "launch" else None
                 if events[0][0] == "spawn":
                     spawns[events[0][1]] = offset
-                elif events[0][0] == "halt":
+                elif events[0][0] == "recall":
                     label()
                 if task and task not in ledger.tasks:
                     launches[task] = offset
@@ -152,7 +139,7 @@ def _advance(
     return ledger, offset
 
 
-def add_label(file: BinaryIO, launch: int, task: dict[str, Any]) -> None:
+def add_label(file: BinaryIO, launch: int, task: Task) -> None:
     """A shell's command is only in the call that launched it, among lines that the scan does not parse."""
     if task["kind"] in ("shell", "monitor", "teammate") and task["tool_use_id"]:
         position = file.tell()  # the reader of lines shares it
@@ -163,7 +150,7 @@ def add_label(file: BinaryIO, launch: int, task: dict[str, Any]) -> None:
 def _look_back(file: BinaryIO, launch: int, call: str) -> tuple[str, str]:
     needle = f'"{call}"'.encode()
     for reach in LOOK_BACK_BYTES:
-        window = _read_at(file, max(0, launch - reach), min(launch, reach))
+        window = read_at(file, max(0, launch - reach), min(launch, reach))
         end = len(window)
         while (at := window.rfind(needle, 0, end)) >= 0:
             end = window.rfind(b"\n", 0, at) + 1

@@ -4,26 +4,23 @@ A field counts only where it sits in the record's own structure. An event is `(n
 names the method of `Ledger` that applies it.
 """
 
-from __future__ import annotations
+from datetime import datetime
+from typing import Any
 
-from _datetime import datetime  # type: ignore[import-not-found]
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Record = dict[str, Any]
-    Event = tuple[Any, ...]
+Record = dict[str, Any]
+Event = tuple[Any, ...]
 
 MAX_TEXT_CHARS = 1000
 OPENING_CHARS = 8192
 MAX_TIME_MS = 2**53
 FINISHED = ("completed", "failed", "killed", "stopped", "cancelled")
-# Queue keys of items that are not notices.
-PROMPT, INERT = "prompt", "inert"
+# Queue keys of items that are not about a task. NUDGE is a hook's notice, or a subscription's.
+PROMPT, INERT, NUDGE = "prompt", "inert", "nudge"
 # Clients mark their own notices with `origin` from this version on.
 ORIGIN_SINCE = (2, 1, 101)
 NOTICE_TAGS = ("<task-notification>", "<agent-notification>")
+IDLE_NOTICE = "[Cross-session idle notice]"
+SUBSCRIBED = "You will be told here when "
 TEAMMATE_TAG = '<teammate-message teammate_id="'
 LOCAL_TAGS = ("<command-name>", "<local-command-", "<bash-")
 SPACE = " \t\r\n"
@@ -80,8 +77,8 @@ def opening_of(content: object) -> str:
     return text_of(content)[:OPENING_CHARS].lstrip(SPACE)
 
 
-def notice_of(text: str) -> tuple[str, str] | None:
-    """The task id of a notice and what became of the task: `ended`, `parked` or `event`."""
+def notice_of(text: str) -> tuple[str, str, str] | None:
+    """A notice's task id, what became of the task (`ended`, `parked` or `event`), and its turn's cause."""
     if not text.startswith(NOTICE_TAGS):
         return None
     # Old clients do not escape an agent's result, and any client leaves commands in the summary as they are.
@@ -90,9 +87,11 @@ def notice_of(text: str) -> tuple[str, str] | None:
     if not task:
         return None
     if between(head, "<status>", "<") in FINISHED:
-        return task, "parked" if "is waiting on its own background work</summary>" in rest else "ended"
+        fate = "parked" if "is waiting on its own background work</summary>" in rest else "ended"
+        by_person = rest.partition("</summary>")[0].endswith(("stopped by user", "stopped by the user"))
+        return task, fate, "kill" if by_person else "notice"
     expired = between(rest, "<event>", "<").startswith(("[Monitor expired", "[Monitor timed out"))
-    return task, "ended" if expired else "event"
+    return task, "ended" if expired else "event", "event"
 
 
 def events_of(record: Record) -> list[Event]:
@@ -105,6 +104,8 @@ def events_of(record: Record) -> list[Event]:
         return _tool_result(record) if "toolUseResult" in record else _input(record)
     if kind == "queue-operation":
         return _queue_operation(record)
+    if kind == "continued-in":
+        return [("move", clean(record.get("continuedInSessionId")))]
     return _system(record) if kind == "system" else []
 
 
@@ -124,6 +125,15 @@ def _tool_result(record: Record) -> list[Event]:
     def call() -> str:
         return clean((_result_block(record) or {}).get("tool_use_id"))
 
+    if record.get("toolDenialBeforeRun") is True and record.get("toolDenialKind") == "user-rejected":
+        # Whoever interrupts, the calls that were still to run are rejected too, with `toolCallEnded`.
+        # Only a terminal marks the person's refusal. One that an editor passes on looks like a hook's.
+        by_person = record.get("toolDenialByPerson") is True or record.get("entrypoint") != "cli"
+        return [] if "toolCallEnded" in record else [("deny", by_person)]
+    if type(record["toolUseResult"]) is list:
+        text = clean(text_of(record["toolUseResult"]))
+        task = between(text, "moved to the background as task ", " ") if text.startswith('MCP tool "') else ""
+        return [("launch", task, "other", call(), between(text, '"', '"'))] if task else []
     if task := clean(get("backgroundTaskId")):
         return [("launch", task, "shell", call(), "")]
     status = get("status")
@@ -132,8 +142,11 @@ def _tool_result(record: Record) -> list[Event]:
     if status == "async_launched" and (task := clean(get("taskId"))):
         kind = "workflow" if clean(get("taskType")) in ("", "local_workflow") else "other"
         return [("launch", task, kind, call(), clean(get("summary")))]
+    if status == "forked" and get("background") is True and (task := clean(get("agentId"))):
+        return [("launch", task, "subagent", call(), "/" + clean(get("commandName")))]
     if status == "teammate_spawned" and (name := clean(get("name"))):
-        return [("spawn", name, call(), clean(get("agentId")))]
+        team = clean(get("team_name")) if get("is_splitpane") is True else ""
+        return [("spawn", name, call(), clean(get("agentId")), team)]
     if "timeoutMs" in result and (task := clean(get("taskId"))):
         return [("launch", task, "monitor", call(), "")]
     if "scheduledFor" in result:
@@ -144,7 +157,7 @@ def _tool_result(record: Record) -> list[Event]:
     if get("success") is True:
         return _message_sent(result, call())
     if get("task_type") == "in_process_teammate" and "task_id" in result:
-        return [("halt", clean(get("command")))]  # its task id is one that no other record has
+        return [("recall", clean(get("command")))]  # its task id is one that no other record has
     polled = members(get("task"))
     task = (
         (clean(get("task_id")) if "task_type" in result else "")  # TaskStop
@@ -158,6 +171,9 @@ def _tool_result(record: Record) -> list[Event]:
 
 def _message_sent(result: Record, call: str) -> list[Event]:
     get = result.get
+    shown = clean(get("display")).rpartition("\n")[2]  # a line above it quotes the message, if one was sent
+    if shown.startswith(SUBSCRIBED) and (peer := between(shown, SUBSCRIBED, " is next idle")):
+        return [("subscribe", peer, call)]
     message = clean(get("message"))
     in_prose = message.startswith('Agent "') and "resumed" in message and "in the background" in message
     if agent := clean(get("resumedAgentId")) or (between(message, '"', '"') if in_prose else ""):
@@ -180,22 +196,32 @@ def _input(record: Record) -> list[Event]:
         return []
     text = opening_of(content)
     origin = clean(members(record.get("origin")).get("kind"))
-    if text.startswith(LOCAL_TAGS):  # newer clients answer the output of a `!` command with a turn
-        return [("prompt", True)] if text.startswith("<bash-") and record.get("turnOrigin") == "human" else []
+    if text.startswith("<bash-input>"):
+        return [("ask",)]
+    if text.startswith(LOCAL_TAGS):  # a command's output starts a turn after `/goal`, and mostly after `!`
+        if record.get("turnOrigin") != "human":
+            return []
+        return [("begin", "prompt") if text.startswith("<bash-") else ("prompt", "prompt")]
     if origin == "human":
-        return [("prompt", True)]
+        return [("prompt", "prompt"), ("slash",)] if text.startswith("/") else [("prompt", "prompt")]
     typed = not origin and "permissionMode" in record
-    if (notice := notice_of(text)) and not (typed and version_of(record) >= ORIGIN_SINCE):
-        return [("deliver", *notice, True)]
+    if text.startswith(NOTICE_TAGS) and not (typed and version_of(record) >= ORIGIN_SINCE):
+        return [("deliver", *notice, True) if (notice := notice_of(text)) else ("nudge",)]
     if not typed and TEAMMATE_TAG in text_of(content):
-        return [*_teammate_messages(text_of(content)), ("begin",)]
+        return [*_teammate_messages(text_of(content)), ("begin", "teammate")]
     if origin == "peer":  # another session or a tool asks for work, as a person would
-        return [("prompt", True)]
+        return [("prompt", "prompt")]
     if record.get("isMeta") is True:
-        return [("block",) if text.startswith("Stop hook feedback") else ("inject",)]
+        if text.startswith(IDLE_NOTICE):
+            return [("nudge",)]
+        if text.startswith("Stop hook feedback"):
+            return [("block",)]
+        return [("inject", origin == "auto-continuation" or "turnOrigin" in record)]
     if text.startswith("[Request interrupted"):
         return [("interrupt",)]
-    return [("prompt", not origin and "scheduledTaskId" not in record)]
+    if "scheduledTaskId" in record:
+        return [("prompt", "schedule")]
+    return [("prompt", "notice" if origin == "task-notification" else "other" if origin else "prompt")]
 
 
 def version_of(record: Record) -> tuple[int, ...]:
@@ -209,7 +235,8 @@ def _teammate_messages(text: str) -> list[Event]:
         name, body = clean(message.partition('"')[0]), message.partition(">\n")[2]
         kind = between(body, '{"type":"', '"') if body.startswith('{"type":"') else ""
         if kind == "idle_notification":
-            events.append(("rest", name, time_ms(between(body, '"timestamp":"', '"'))))
+            woken = clean(between(body, '"summary":"[to ', "]"))
+            events.append(("rest", name, time_ms(between(body, '"timestamp":"', '"')), woken))
         elif kind == "shutdown_approved":
             events.append(("dismiss", name))
         elif kind == "teammate_terminated":
@@ -227,12 +254,17 @@ def _queue_operation(record: Record) -> list[Event]:
         return []
     text = opening_of(record.get("content"))
     notice = notice_of(text)
-    key = " ".join(notice) if notice else INERT if text.startswith(("/", '{"task_id"')) else PROMPT
+    if notice:
+        key = f"{notice[0]} {notice[1]}"
+    elif text.startswith((*NOTICE_TAGS, IDLE_NOTICE)):
+        key = NUDGE
+    else:
+        key = INERT if text.startswith(("/", '{"task_id"')) else PROMPT
     if operation == "enqueue":
         # A shell that a person killed wakes nobody: its notice waits for the next prompt.
         queued = [] if "stoppedTaskId" in record else [("enqueue", key)]
         if notice:
-            return [("notify", *notice), *queued]
+            return [("notify", *notice[:2]), *queued]
         return [("command",), *queued] if text.startswith("/") else [*queued]
     removed = ("remove", key if "content" in record else "")
     return [removed, ("unpark",)] if record.get("reason") == "delivered_to_agent" else [removed]
@@ -247,12 +279,43 @@ def _system(record: Record) -> list[Event]:
         ]
     if subtype == "turn_duration":
         return [("finish",)]
+    if subtype == "informational":
+        return _information(record)
+    if subtype == "local_command":
+        return _local_command(record)
     return [("fire", clean(record.get("taskId")))] if subtype == "scheduled_task_fire" else []
 
 
+def _information(record: Record) -> list[Event]:
+    """A line that the client shows to the person."""
+    text = clean(record.get("content"))
+    if task := clean(record.get("launchedAgentId")):  # /subtask
+        return [("ask",), ("launch", task, "subagent", "", text.partition(": ")[2])]
+    ending = members(members(record.get("promptSubmitEnding")).get("ending"))
+    if record.get("preventContinuation") is True:
+        return [("refuse", clean(ending.get("reason")) or text)]
+    peer = text.partition(" is idle")[0].partition(" exited ")[0].partition(" is not holding ")[0]
+    return [("release", peer)] if peer != text else []
+
+
+def _local_command(record: Record) -> list[Event]:
+    """A slash command that the client ran by itself, or its output."""
+    text = opening_of(record.get("content"))
+    events: list[Event] = [("local", text.startswith("<local-command-"))]
+    launch = text.partition("</local-command-stdout>\n<forked-skill-launch>")[2]
+    if task := clean(between(launch, '"agentId":"', '"')):
+        events.append(("launch", task, "subagent", "", "/" + clean(between(launch, '"skillName":"', '"'))))
+    return events
+
+
 def _attachment(attachment: Record) -> list[Event]:
-    """Input that the client handed to a turn in progress."""
-    if attachment.get("type") != "queued_command":
+    """Input that the client handed to a turn in progress, or word that the turn was stopped."""
+    kind = attachment.get("type")
+    if kind == "hook_stopped_continuation" and attachment.get("hookEvent") != "Stop":
+        return [("halt", clean(attachment.get("message")))]
+    if kind == "goal_status" and attachment.get("failed") is True:
+        return [("halt", clean(attachment.get("reason")))]
+    if kind != "queued_command":
         return []
     if attachment.get("commandMode") == "prompt":
         origin = clean(members(attachment.get("origin")).get("kind"))

@@ -1,16 +1,11 @@
 """The `native` engine: the typed face of the C ABI in native/src/ffi.rs."""
 
-from __future__ import annotations
-
 import errno
 import os
+from typing import Any
 
 from ccfast import jsonio
 from ccfast._native import ffi, lib
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
 
 
 def run(

@@ -1,22 +1,17 @@
 """The incremental scanner, over whichever engine is in use."""
 
-from __future__ import annotations
-
 import os
-import sys
 import time
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
 
 from ccfast import jsonio
 from ccfast.transcript import _checkpoint
+from ccfast.transcript.report import Report
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Callable
-    from typing import Any
-
-    from ccfast.transcript.report import Report
-
-    Run = Callable[[str, bytes, bytes | None, dict[str, Any]], tuple[bytes, Any]]
+Run = Callable[[str, bytes, bytes | None, dict[str, Any]], tuple[bytes, Any]]
 
 ENGINES = {"native": "_rust", "python": "_python", "simdjson": "_simdjson"}
 
@@ -24,12 +19,10 @@ ENGINES = {"native": "_rust", "python": "_python", "simdjson": "_simdjson"}
 def load_engine(name: str) -> Run:
     if name not in ENGINES:
         raise ValueError(f"there is no engine {name!r}; choose from {', '.join(ENGINES)}")
-    module = f"ccfast.transcript.{ENGINES[name]}"
     try:
-        __import__(module)
+        run: Run = import_module(f"ccfast.transcript.{ENGINES[name]}").run
     except (ImportError, OSError) as error:
         raise ValueError(f"the {name} engine is not installed ({error})") from error
-    run: Run = sys.modules[module].run
     return run
 
 
@@ -57,6 +50,7 @@ def usable_engine() -> tuple[str, str]:
         return _built_engine(), "CCFAST_ENGINE names an engine that is unknown or not installed"
 
 
+@cache
 def _built_engine() -> str:
     return "native" if _loads("native") else "python"
 
@@ -73,8 +67,9 @@ class Scanner:
     """Follows one transcript. Each `scan` reads only what was appended since the last.
 
     A file that shrank or was replaced is read again from its start. With `checkpoint`, the position is kept
-    in ccfast's state folder, so that the next process goes on from it too. `inherit` takes the `ledger` of
-    the scanner that followed the same client before a `/clear`. An instance is for one thread at a time.
+    in ccfast's state folder, so that the next process goes on from it too. `state` takes the `state` of a
+    scanner of the same file, from any process. `inherit` takes the `ledger` of the scanner that followed the
+    same client before a `/clear`. An instance is for one thread at a time.
     """
 
     def __init__(
@@ -84,20 +79,28 @@ class Scanner:
         engine: str | None = None,
         checkpoint: bool = False,
         inherit: dict[str, Any] | None = None,
+        state: bytes = b"",
     ) -> None:
         self.path = os.fspath(path)
         self.engine = engine or default_engine()
         self._run = load_engine(self.engine)
-        self._inherit = inherit
+        self._inherit = inherit = _inheritance(inherit)
         self._checkpoint = checkpoint and _checkpoint.path_for(
             self.path, jsonio.dump(inherit) if inherit else b""
         )
-        self._state = _checkpoint.load(self._checkpoint) if self._checkpoint else b""
+        self._state = _checkpoint.decode(state)
+        if self._checkpoint and not self._state:
+            self._state = _checkpoint.load(self._checkpoint)
+
+    @property
+    def state(self) -> bytes:
+        """All that has been read. A scanner ignores one that is damaged or out of date."""
+        return _checkpoint.encode(self._state)
 
     @property
     def ledger(self) -> dict[str, Any] | None:
-        """What is outstanding, in a form that is only meant for `inherit`."""
-        return (jsonio.load_object(self._state) or {}).get("ledger", self._inherit)
+        """The tasks and teammates, if there are any, in a form that is only meant for `inherit`."""
+        return _inheritance((jsonio.load_object(self._state) or {}).get("ledger", self._inherit))
 
     def scan(
         self,
@@ -113,7 +116,7 @@ class Scanner:
 
         payload: a Stop hook's payload, whose lists of tasks outrank the transcript.
         now_ms: the time to judge at, in epoch milliseconds.
-        since_ms: when the client started. What an earlier one launched is dead.
+        since_ms: when the client started. What an earlier one wrote is left out, and mostly unread.
         stopped_ms: when the payload was sent, if not just now. Tasks that have ended since are left out.
         finished: also take a last line that has no newline, if it is whole JSON.
         read: if false, judge what has been read so far and leave the file alone.
@@ -130,6 +133,13 @@ class Scanner:
         self._state = state
         report["engine"] = self.engine
         return report  # type: ignore[no-any-return]
+
+
+def _inheritance(ledger: dict[str, Any] | None) -> dict[str, Any] | None:
+    """What outlives a `/clear`."""
+    return {
+        name: part for name, part in (ledger or {}).items() if name in ("tasks", "teammates") and part
+    } or None
 
 
 def request(now_ms: int | None, **options: Any) -> dict[str, Any]:

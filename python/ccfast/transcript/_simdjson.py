@@ -7,7 +7,7 @@ import simdjson
 from ccfast import jsonio
 from ccfast.transcript import _python
 
-TYPES = ("user", "system", "attachment", "queue-operation")
+TYPES = ("user", "system", "attachment", "queue-operation", "continued-in")
 
 
 def run(

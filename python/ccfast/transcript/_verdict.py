@@ -1,15 +1,9 @@
 """The verdict: a pure function of ledger, payload and given times. See native/src/verdict.rs."""
 
-from __future__ import annotations
+from typing import Any
 
-from ccfast.transcript._ledger import QUEUE_LIFE_MS, Ledger, new_task
-from ccfast.transcript._records import FINISHED, INERT, clean, members
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from ccfast.transcript._records import Record
+from ccfast.transcript._ledger import QUEUE_LIFE_MS, Ledger, Task, new_task
+from ccfast.transcript._records import FINISHED, INERT, Record, clean, members, whole_number
 
 TASK_LIFE_MS = 3 * 3600 * 1000
 # A wake-up fires only while the client is idle, so it can be a little late.
@@ -17,8 +11,7 @@ WAKEUP_GRACE_MS = 90_000
 # A queued item stamped further ahead than this was written before the clock was set back.
 CLOCK_SLACK_MS = 60_000
 KINDS = ("subagent", "shell", "monitor", "workflow", "teammate")
-MAY_NEVER_END = ("shell", "monitor", "wakeup")
-SHOWN = ("kind", "description", "command", "tool_use_id", "started_ms")
+MAY_NEVER_END = ("shell", "monitor", "wakeup", "subscription")
 
 
 def listed_tasks(payload: Record) -> list[Record] | None:
@@ -35,14 +28,17 @@ def judge(
     """`since_ms` is when the client started (0: unknown), `stopped_ms` when it sent the payload (0: now)."""
     listed = listed_tasks(payload or {})
     crons = (payload or {}).get("session_crons")
-    running: dict[str, dict[str, Any]] = {}
+    running: dict[str, Task] = {}
 
-    def believed(task: dict[str, Any]) -> bool:
+    def believed(task: Task) -> bool:
         return not task["started_ms"] or task["started_ms"] >= max(since_ms, now_ms - TASK_LIFE_MS)
 
     for name, task in ledger.tasks.items():
         if task["kind"] == "wakeup":
-            unlisted = type(crons) is not list and not 0 < task["due_ms"] < now_ms - WAKEUP_GRACE_MS
+            is_past = not task["recurring"] and 0 < task["due_ms"] < now_ms - WAKEUP_GRACE_MS
+            unlisted = type(crons) is not list and not is_past
+        elif task["kind"] == "subscription":
+            unlisted = True
         else:
             unlisted = listed is None or 0 < stopped_ms < task["started_ms"]
         if unlisted and believed(task):
@@ -58,12 +54,11 @@ def judge(
     for entry in listed or ():
         name, kind = clean(entry.get("id")), clean(entry.get("type"))
         if kind != "teammate" and name not in ended_since:
-            running[name] = _from_payload(
-                ledger, name, kind if kind in KINDS else "other", entry, "description"
-            )
+            running[name] = _listed(kind if kind in KINDS else "other", entry, ledger.tasks.get(name))
     for entry in map(members, crons if type(crons) is list else ()):
         name = clean(entry.get("id"))
-        running[name] = _from_payload(ledger, name, "wakeup", entry, "prompt")
+        known = ledger.tasks.get("wakeup" if entry.get("loop") is True else name)
+        running[name] = _listed("wakeup", entry, known)
 
     turn_end_ms = max(ledger.turn_ended_ms, stopped_ms, ledger.dequeued_ms if ledger.dequeued else 0)
     if payload is not None and not stopped_ms and (ledger.turn_open or not ledger.turn_ended_ms):
@@ -74,12 +69,19 @@ def judge(
         and now_ms <= max(at_ms, turn_end_ms) + QUEUE_LIFE_MS
         for key, at_ms in ledger.queue[ledger.removed :]
     )
+    waiting = sum(key != INERT and since_ms <= at_ms for key, at_ms in ledger.queue[ledger.removed :])
     working = queued or any(t["kind"] not in MAY_NEVER_END and not t["resting"] for t in running.values())
     in_order = sorted(running.items(), key=lambda item: (item[1]["started_ms"], item[0]))
     return {
         "verdict": "working" if working else "background" if running else "done",
-        "running": [{"id": name} | {key: task[key] for key in SHOWN} for name, task in in_order],
+        "running": [_shown(name, task, now_ms) for name, task in in_order],
+        "teammates": [
+            {"name": name, "team": mate["team"], "agent_id": mate["agent_id"]}
+            for name, mate in sorted(ledger.teammates.items())
+        ],
         "queued": queued,
+        "backlog": max(0, waiting - ledger.dequeued) + ledger.overdue,
+        "continued_in": ledger.continued_in,
         "turn": {
             "open": ledger.turn_open,
             "count": ledger.turns,
@@ -89,11 +91,35 @@ def judge(
             "prompts": ledger.prompts,
             "prompt_ms": ledger.prompt_ms,
             "command_ms": ledger.command_ms,
+            "cause": ledger.cause,
+            "ending": ledger.ending,
+            "reason": ledger.reason,
         },
     }
 
 
-def _from_payload(ledger: Ledger, name: str, kind: str, entry: Record, label: str) -> dict[str, Any]:
-    known = ledger.tasks.get(name) or new_task(kind, "", "", 0)
-    task = new_task(kind, known["tool_use_id"], clean(entry.get(label)), known["started_ms"])
-    return task | {"command": clean(entry.get("command"))}
+def _listed(kind: str, entry: Record, known: Task | None) -> Task:
+    """A task in the payload, with what the ledger knows of it."""
+    known = known or new_task(kind, "", "", 0)
+    description = clean(entry.get("prompt" if kind == "wakeup" else "description"))
+    task = new_task(kind, known["tool_use_id"], description, known["started_ms"])
+    task["command"] = clean(entry.get("command"))
+    if kind == "wakeup":
+        task["due_ms"] = whole_number(entry.get("next_fire_at")) or known["due_ms"]
+        task["recurring"] = entry.get("recurring") is True
+    return task
+
+
+def _shown(name: str, task: Task, now_ms: int) -> dict[str, Any]:
+    return {
+        "id": name,
+        "kind": task["kind"],
+        "description": task["description"],
+        "command": task["command"],
+        "tool_use_id": task["tool_use_id"],
+        "started_ms": task["started_ms"],
+        "due_ms": 0 if task["recurring"] and task["due_ms"] <= now_ms else task["due_ms"],
+        "recurring": task["recurring"],
+        "resting": task["resting"],
+        "team": task["team"],
+    }

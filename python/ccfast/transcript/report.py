@@ -3,7 +3,9 @@
 from typing import Literal, TypedDict
 
 Verdict = Literal["working", "background", "done"]
-Kind = Literal["subagent", "shell", "monitor", "workflow", "teammate", "wakeup", "other"]
+Kind = Literal["subagent", "shell", "monitor", "workflow", "teammate", "wakeup", "subscription", "other"]
+Cause = Literal["prompt", "notice", "kill", "event", "schedule", "teammate", "other"]
+Ending = Literal["", "interrupted", "halted"]
 
 
 class Task(TypedDict):
@@ -15,6 +17,16 @@ class Task(TypedDict):
     command: str
     tool_use_id: str
     started_ms: int
+    due_ms: int  # when a wake-up next fires
+    recurring: bool
+    resting: bool  # a subagent that only waits for its own shell
+    team: str  # of a teammate that runs in a pane
+
+
+class Teammate(TypedDict):
+    name: str
+    team: str  # if it runs in a pane
+    agent_id: str
 
 
 class Turn(TypedDict):
@@ -28,12 +40,18 @@ class Turn(TypedDict):
     prompts: int  # how many times a person or a peer prompted or interrupted
     prompt_ms: int  # when they last did
     command_ms: int  # when a slash command was queued in the last turn, which may start another
+    cause: Cause  # what began the latest turn
+    ending: Ending  # empty while it is open, and once it is answered
+    reason: str  # why it was halted, if the hook or the goal's judge said
 
 
 class Report(TypedDict):
     verdict: Verdict
     running: list[Task]
+    teammates: list[Teammate]  # idle ones too
     queued: int  # notices and prompts that are about to start a turn
+    backlog: int  # those that the client has not taken, whatever their age
+    continued_in: str  # the session that has taken this one's work into the background
     turn: Turn
     engine: str
     scanned_bytes: int  # read by this call

@@ -2,21 +2,17 @@
 
 import os
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ccfast import jsonio
 from ccfast.text import one_line
 from ccfast.transcript import _python
-from ccfast.transcript._filter import candidate_parser
 from ccfast.transcript._ledger import Ledger
 from ccfast.transcript._lines import read_lines
-from ccfast.transcript._records import time_ms, version_of, whole_number
-from ccfast.transcript._scanner import available_engines, load_engine, request
+from ccfast.transcript._records import version_of, whole_number
+from ccfast.transcript._scanner import Run, available_engines, load_engine, request
 from ccfast.transcript._verdict import judge
 from ccfast.transcript.timeline import replay
-
-if TYPE_CHECKING:
-    from ccfast.transcript._scanner import Run
 
 STRIDE_BYTES = 1 << 20
 # From this version on, a turn's end gives the number of running subagents unless it is zero.
@@ -39,13 +35,11 @@ class Verification(NamedTuple):
 def verify(path: str, engine: str) -> Verification:
     name = "simdjson" if "simdjson" in available_engines() else "json"
     reference = load_engine(name) if name == "simdjson" else partial(_python.run, parse=_python.parse_all)
-    # The Python engine would not use its filter on so little at a time.
-    checked = partial(_python.run, parse=candidate_parser()) if engine == "python" else load_engine(engine)
-    line, record = first_difference(path, checked, reference) or (None, "")
+    line, record = first_difference(path, load_engine(engine), reference) or (None, "")
     return Verification(name, line, record, list_drift(path))
 
 
-def first_difference(path: str, *engines: "Run") -> tuple[int, str] | None:
+def first_difference(path: str, *engines: Run) -> tuple[int, str] | None:
     """Runs both engines in strides, and line by line in the stride after which their states differ.
 
     A state counts the events behind it, so a missed one shows even after its task has ended.
@@ -74,8 +68,8 @@ def first_difference(path: str, *engines: "Run") -> tuple[int, str] | None:
 def list_drift(path: str) -> list[Drift]:
     """The turn ends at which the client counts other running subagents than the ledger does."""
     ledger, drift = Ledger(), []
-    for line, _, record, events in replay(path):
-        ledger.apply(time_ms(record.get("timestamp")), events)
+    for line, _, at_ms, record, events in replay(path):
+        ledger.apply(at_ms, events)
         if events == [("finish",)] and (
             "pendingBackgroundAgentCount" in record or version_of(record) >= COUNTS_SINCE
         ):
