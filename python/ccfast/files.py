@@ -34,3 +34,12 @@ def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool
     except BaseException:
         remove(draft)
         raise
+
+
+def stamp(path: str) -> tuple[int, ...]:
+    """Changes when the file is written, replaced or removed."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns

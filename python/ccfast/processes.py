@@ -1,7 +1,11 @@
 """Facts about other processes. Linux answers from /proc, which spares the hook psutil's slow import."""
 
+import os
 import sys
 import time
+
+# The same on every architecture that has wheels. Many builds of Python lack `os.pidfd_open`.
+SYS_PIDFD_OPEN = 434
 
 
 def _stat(pid: int) -> list[bytes] | None:
@@ -59,3 +63,42 @@ def parent(pid: int) -> int | None:
         return psutil.Process(pid).ppid()
     except psutil.Error:
         return None
+
+
+def command_line(pid: int) -> list[str]:
+    """Empty once the process has exited."""
+    if sys.platform == "linux":
+        return _words(pid, "cmdline")
+    import psutil
+
+    try:
+        return psutil.Process(pid).cmdline()
+    except (psutil.Error, OSError):
+        return []
+
+
+def environment(pid: int) -> dict[str, str]:
+    """What the process was started with. Empty once it has exited."""
+    if sys.platform == "linux":
+        return dict(variable.split("=", 1) for variable in _words(pid, "environ") if "=" in variable)
+    import psutil
+
+    try:
+        return psutil.Process(pid).environ()
+    except (psutil.Error, OSError):
+        return {}
+
+
+def open_pidfd(pid: int) -> int:
+    """On Linux, a descriptor that can be read once the process has ended, or -1 with ctypes' errno set."""
+    import ctypes
+
+    return int(ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, (SYS_PIDFD_OPEN, pid, 0))))
+
+
+def _words(pid: int, name: str) -> list[str]:
+    try:
+        with open(f"/proc/{pid}/{name}", "rb", 0) as file:
+            return os.fsdecode(file.read()).split("\0")[:-1]
+    except OSError:
+        return []

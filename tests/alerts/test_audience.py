@@ -6,7 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
-from ccfast.alerts import Alert, attendance, audience, deliver
+from ccfast.alerts import Alert, attendance, deliver
+from ccfast.claude.audience import audience
+from ccfast.claude.registry import Session
 from ccfast.config import Config
 from tests.alerts.receivers import configure, python
 
@@ -51,36 +53,38 @@ def gone():
 )
 def test_who_attends(gone, record, variables, expected):
     os.environ.update(variables)
-    assert audience(record, None) == audience(record, gone) == expected
+    session = Session(1, **record)
+    assert audience(session, 0) == audience(session, gone) == expected
 
 
 def test_this_suite_is_attended_even_when_a_client_runs_it():
-    assert audience({}, os.getpid()) == "attended"
+    assert audience(None, os.getpid()) == "attended"
 
 
 def test_a_teammate_in_its_own_pane_is_nested(start):
-    assert audience({}, start("--agent-id", "alice@t", "--team-name", "t")) == "nested"
-    assert audience({}, start("explain --agent-id and --team-name")) == "attended"
+    assert audience(None, start("--agent-id", "alice@t", "--team-name", "t")) == "nested"
+    assert audience(None, start("explain --agent-id and --team-name")) == "attended"
 
 
-def test_a_client_is_nested_while_the_one_that_started_it_lives(start, gone):
-    os.environ["CLAUDECODE"] = "1"
-    assert audience({}, start(CLAUDE_PID=str(start()))) == "nested"
-    assert audience({}, start(CLAUDE_PID=str(gone))) == "attended"
-    assert audience({}, start()) == "attended"  # an editor's terminal sets CLAUDECODE too
+def test_a_run_is_nested_while_the_client_that_started_it_lives(start, gone):
+    os.environ.update({"CLAUDECODE": "1", ATTENDED: "0"})
+    assert audience(None, start(CLAUDE_PID=str(start()))) == "nested"
+    assert audience(None, start(CLAUDE_PID=str(gone))) == "unattended"
+    assert audience(None, start()) == "unattended"  # an editor's terminal sets CLAUDECODE too
 
 
-def test_an_editor_that_a_client_opened_is_attended_but_its_own_child_is_not(start):
-    os.environ.update({"CLAUDECODE": "1", ENTRYPOINT: "claude-vscode"})
-    assert audience({}, start(CLAUDE_PID=str(start()))) == "attended"
-    assert audience({}, start(CLAUDE_PID=str(os.getpid()))) == "nested"
+@pytest.mark.parametrize("entrypoint", ["claude-vscode", "cli"])
+def test_an_editor_or_tmux_that_a_client_opened_is_attended_but_its_own_child_is_not(start, entrypoint):
+    os.environ.update({"CLAUDECODE": "1", ENTRYPOINT: entrypoint})
+    assert audience(None, start(CLAUDE_PID=str(start()))) == "attended"
+    assert audience(None, start(CLAUDE_PID=str(os.getpid()))) == "nested"
 
 
 def test_a_nested_client_is_known_after_its_exit(gone):
     os.environ.update({"CLAUDECODE": "1", ATTENDED: "0"})
-    assert audience({}, gone) == "unattended"
+    assert audience(None, gone) == "unattended"
     os.environ["CLAUDE_CODE_EXECPATH"] = "/opt/claude"
-    assert audience({}, gone) == "nested"
+    assert audience(None, gone) == "nested"
 
 
 @pytest.mark.parametrize(

@@ -177,7 +177,6 @@ import sys
 before = set(sys.modules)
 from ccfast import alerts, config
 alerts.preload(loaded := config.load())
-alerts.audience({}, 1)
 assert alerts.deliver(alerts.Alert("done"), loaded)["command"] == "sent"
 print(*set(sys.modules) - before)
 """

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from ccfast.alerts import Alert, audience, deliver
+from ccfast.alerts import Alert, deliver
+from ccfast.alerts.client import terminal as terminal_of
 from ccfast.config import Config
 from ccfast.doctor import alerting
 from tests.alerts.receivers import CONTROLS, configure, python
@@ -75,7 +76,7 @@ def test_on_windows_the_bell_goes_to_the_clients_console():
 
 @linux_only
 def test_the_terminal_of_an_unattended_client_is_remembered_past_its_exit(client):
-    assert audience({"entrypoint": "sdk-cli"}, client.process.pid) == "unattended"
+    assert terminal_of(client.process.pid)
     client.process.kill()
     client.process.wait()
     send(client.process.pid)

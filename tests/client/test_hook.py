@@ -2,7 +2,7 @@
 
 import pytest
 
-from ccfast.hook import journal
+from ccfast.follow import journal
 from tests.client.steps import background_agent, background_shell, call, fail, say, together
 from tests.hook.conftest import followers
 from tests.recorder import Recorder

@@ -1,8 +1,9 @@
 """A client and its follower's decisions, on a clock that the test moves."""
 
+from ccfast.hook.dispatch import Dispatcher
+
 from ccfast.config import Config
 from ccfast.hook import notes
-from ccfast.hook.dispatch import Dispatcher
 from ccfast.synthetic import notice
 from tests.transcripts import Transcript, listed
 

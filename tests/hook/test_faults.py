@@ -12,7 +12,8 @@ import pytest
 
 import ccfast
 from ccfast import paths
-from ccfast.hook import journal, notes
+from ccfast.follow import journal
+from ccfast.hook import notes
 from ccfast.synthetic import notice
 from tests.hook.conftest import kill_followers
 from tests.hook.test_hook import hold_a_shell

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from ccfast import paths
-from ccfast.hook import journal, notes
+from ccfast.follow import journal
+from ccfast.hook import notes
 from ccfast.synthetic import notice
 from tests.hook.conftest import followers
 from tests.support import ccfast, eventually, linux_only, posix_only

@@ -3,7 +3,8 @@ import os
 from pathlib import Path
 
 from ccfast import paths, processes
-from ccfast.hook import journal, notes, sweep
+from ccfast.follow import journal, upkeep
+from ccfast.hook import notes
 from tests.support import ccfast
 from tests.transcripts import listed
 
@@ -68,6 +69,6 @@ def test_old_state_is_cleared_away():
         followed := make("clients", "session-followed", "lock", age_s=8 * day_s),
     ]
     lock = notes.try_lock(str(followed.parent))
-    sweep.run_if_due()
+    upkeep.sweep_if_due()
     os.close(lock)
     assert [path for path in old + kept if path.exists()] == kept

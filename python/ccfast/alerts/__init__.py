@@ -1,7 +1,6 @@
 """Wording an alert and getting it to a person. Only the channels that are in use get loaded."""
 
 from ccfast.alerts.alert import Alert
-from ccfast.alerts.attendance import audience
 from ccfast.alerts.delivery import deliver, first_use_advice, preload, withdraw
 
-__all__ = ["Alert", "audience", "deliver", "first_use_advice", "preload", "withdraw"]
+__all__ = ["Alert", "deliver", "first_use_advice", "preload", "withdraw"]

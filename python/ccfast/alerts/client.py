@@ -48,20 +48,6 @@ def _terminal(pid: int) -> str | None:
         return None
 
 
-def launch(pid: int) -> tuple[list[str], dict[str, str]]:
-    """The arguments and the environment that the process was started with; empty once it has exited."""
-    if sys.platform == "linux":
-        argv, variables = (os.fsdecode(_proc(pid, name)).split("\0") for name in ("cmdline", "environ"))
-        return argv, dict(variable.split("=", 1) for variable in variables if "=" in variable)
-    import psutil
-
-    try:
-        process = psutil.Process(pid)
-        return process.cmdline(), process.environ()
-    except (psutil.Error, OSError):
-        return [], {}
-
-
 def _proc(pid: int, name: str) -> bytes:
     try:
         return files.read_bytes(f"/proc/{pid}/{name}")

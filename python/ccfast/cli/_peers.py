@@ -19,8 +19,8 @@ else:
 
 T = TypeVar("T")
 
-EXITED, UNREACHABLE, NOT_DELIVERED, TIMED_OUT = 3, 4, 5, 124
-EXIT_STATUS = {"finished": 0, "exited": EXITED, "expired": TIMED_OUT}
+EXITED, UNREACHABLE, NOT_DELIVERED, FAILED, TIMED_OUT = 3, 4, 5, 6, 124
+EXIT_STATUS = {"finished": 0, "failed": FAILED, "interrupted": FAILED, "exited": EXITED, "expired": TIMED_OUT}
 
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
@@ -43,6 +43,8 @@ def summarize(outcome: peers.Outcome) -> str:
         return "exited before it finished"
     if outcome.state == "expired":
         return "no notice came in 12 hours"
+    if outcome.state in ("failed", "interrupted"):
+        return outcome.state + (f": {outcome.detail}" if outcome.detail else "")
     left = f" (still running: {name_tasks(outcome.running)})" if outcome.running else ""
     return (outcome.detail or "finished") + left
 

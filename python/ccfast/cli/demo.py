@@ -7,15 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import click
 
-from ccfast import config
+from ccfast import alerts, config
 from ccfast.alerts import Alert
 from ccfast.alerts.wording import Wording
 from ccfast.cli._hook import hook_path
-from ccfast.hook import journal, notes
+from ccfast.follow import journal, upkeep
 from ccfast.synthetic import Record, Session, encode, notice
 
 TASKS = [
@@ -59,16 +58,16 @@ def command() -> None:
             demo.session.wake(notice(task["id"], calls[number]))
             click.echo(f"        “{task['description']}” ends and wakes Claude.")
         entry = demo.stop([], LAST_REPLY)
-        alerts = [each for each in journal.read() if "channels" in each]
-        if alerts != [entry]:
+        raised = [each for each in journal.read() if "channels" in each]
+        if raised != [entry]:
             raise click.ClickException(
-                f"the hook raised {len(alerts)} alerts where the last Stop should raise one"
+                f"the hook raised {len(raised)} alerts where the last Stop should raise one"
             )
-        demo.wait_for_follower()
+        upkeep.end_followers()
     _show(entry, demo.duration_s)
 
 
-def _show(entry: dict[str, Any], duration_s: float) -> None:
+def _show(entry: journal.Entry, duration_s: float) -> None:
     words = Wording(
         Alert(entry["outcome"], cwd=entry["cwd"], reply=LAST_REPLY, duration_s=duration_s), config.load()
     )
@@ -78,6 +77,8 @@ def _show(entry: dict[str, Any], duration_s: float) -> None:
     click.echo()
     for channel, outcome in entry["channels"].items():
         click.echo(f"{channel}: {outcome}")
+    for advice in alerts.first_use_advice(config.load()):
+        click.echo(advice)
     if "sent" not in entry["channels"].values():
         click.echo("No channel could show it here. `ccfast doctor` says what each one needs.")
 
@@ -109,7 +110,7 @@ class _Demo:
             return self.session.shell(task["id"], task["command"], task["description"])
         return self.session.subagent(task["id"], task["description"])
 
-    def stop(self, running: list[dict[str, str]], reply: str) -> dict[str, Any]:
+    def stop(self, running: list[dict[str, str]], reply: str) -> journal.Entry:
         """Ends the turn as the client does, and returns what the log says of that Stop."""
         self.session.reply(reply)
         fields = {"last_assistant_message": reply, "background_tasks": running, "session_crons": []}
@@ -125,12 +126,3 @@ class _Demo:
                 raise click.ClickException("the hook's follower never answered; run `ccfast doctor`")
             time.sleep(0.02)
         return entries[-1]
-
-    def wait_for_follower(self) -> None:
-        """It would write into the scratch folder again after that has been removed."""
-        deadline = time.monotonic() + 5
-        while (
-            any(notes.is_followed(str(path)) for path in self._folder.glob("ccfast/clients/*"))
-            and time.monotonic() < deadline
-        ):
-            time.sleep(0.02)

@@ -9,7 +9,7 @@ import click
 from rich.text import Text
 
 from ccfast.cli._output import print_table
-from ccfast.hook import journal
+from ccfast.follow import journal
 from ccfast.text import one_line
 
 
@@ -38,7 +38,7 @@ def command(lines: int, as_json: bool) -> None:
         click.echo("Nothing is logged yet. If Claude Code has finished a turn, run `ccfast doctor`.")
 
 
-def _row(entry: dict[str, Any]) -> list[Any]:
+def _row(entry: journal.Entry) -> list[Any]:
     def stacked(lines: list[str]) -> Text:
         return Text("\n".join(one_line(line) for line in lines if line))
 

@@ -10,6 +10,7 @@ import click
 
 from ccfast import peers
 from ccfast.cli import _peers
+from ccfast.peers._waiting import appeared
 from ccfast.text import one_line
 from ccfast.transcript.report import Task
 
@@ -25,6 +26,7 @@ class Result:
     detail: str = ""
     running: list[Task] = field(default_factory=list)
     held: bool = False
+    reply: str = ""
 
 
 @click.command("wait")
@@ -41,7 +43,7 @@ def command(
     """Wait until sessions have really finished, and print their status lines.
 
     NAME is a session's name, pid or id. The exit status is 0 finished, 3 exited or died first, 4 unknown or
-    unreachable, or 124 timed out; with several names, the highest.
+    unreachable, 6 failed or interrupted, or 124 timed out; with several names, the highest.
 
     \b
     Example:
@@ -84,7 +86,7 @@ def command(
 async def _wait_for(client: peers.Client, name: str, turn: bool, timeout_s: float | None) -> Result:
     pid = None
     try:
-        session = peers.find(name)
+        session = await appeared(name)
         name, pid = session.name or name, session.pid
         async with asyncio.timeout(timeout_s):
             outcome = await peers.wait(client, session, turn=turn)
@@ -95,4 +97,6 @@ async def _wait_for(client: peers.Client, name: str, turn: bool, timeout_s: floa
     except TimeoutError:
         return Result(name, pid, "timeout", f"not finished after {timeout_s:g} s")
     summary = _peers.summarize(outcome)
-    return Result(name, pid, outcome.state, summary, outcome.detail, outcome.running, outcome.held)
+    return Result(
+        name, pid, outcome.state, summary, outcome.detail, outcome.running, outcome.held, outcome.reply
+    )

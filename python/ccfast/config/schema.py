@@ -121,10 +121,3 @@ class Config:
     def is_endless(self, task: Task) -> bool:
         """Whether the task is known to run until it is stopped."""
         return is_endless(task, [*self.also_endless, *(self.endless or ())], self.guesses_servers)
-
-    def patience_ms(self, awaited: list[Task], is_background: bool, held_ms: int, now_ms: int) -> int:
-        """How much longer to wait for tasks that have held a finish for `held_ms`. It may be overdue."""
-        # A shell that Claude has started since then is further work, and gets its own time.
-        ages_ms = [max(0, now_ms - task["started_ms"]) for task in awaited if task["kind"] == "shell"]
-        seconds = self.linger_seconds if is_background else self.stale_seconds
-        return int(seconds * 1000) - min(held_ms, max(ages_ms, default=held_ms))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ccfast.claude.settings import Layer, layers
 from ccfast.doctor import REINSTALL, Finding
-from ccfast.hook import journal
+from ccfast.follow import journal
 from ccfast.install import InstallError, entry, executable, hooks, plugin
 from ccfast.install.settings import SCOPES, SettingsFile, path_of, paths_of, scope_option
 from ccfast.install.version import Version

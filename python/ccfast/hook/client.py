@@ -1,16 +1,10 @@
 """Finding the Claude Code process that ran the hook. native/src/bin/hook/client.rs does the same."""
 
-from __future__ import annotations
-
 import os
 import sys
 from binascii import crc32
 
-from ccfast import files, jsonio, paths, processes
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from ccfast import paths, processes
 
 
 def find() -> int:
@@ -34,29 +28,20 @@ def key(pid: int, session_id: str) -> str:
     return f"pid-{pid}-{_ticks(pid) or 0}" if pid else f"session-{crc32(session_id.encode()):08x}"
 
 
-def record_path(pid: int) -> str:
-    return os.path.join(paths.registry_dir(), f"{pid}.json")
-
-
-def registry_record(pid: int) -> dict[str, Any] | None:
-    """None if there is none, and empty if the client is in the middle of rewriting it."""
-    try:
-        return jsonio.load_object(files.read_bytes(record_path(pid))) or {}
-    except OSError:
-        return None
-
-
-def started_ms(pid: int, record: dict[str, Any], now_ms: int) -> int:
+def started_ms(pid: int, now_ms: int) -> int:
     """When the client started, or 0. Its own word comes first: that is by the clock of its transcript."""
-    started = time_field(record, "startedAt") or (processes.started_ms(pid) if pid else 0)
-    return (
-        started if started <= now_ms else 0
-    )  # after the clock is set back, every new launch would look dead
+    said = (_record(pid) or {}).get("startedAt")
+    started = int(said) if isinstance(said, int | float) and said > 0 else pid and processes.started_ms(pid)
+    return started if started <= now_ms else 0  # after the clock is set back, every launch would look dead
 
 
-def time_field(record: dict[str, Any], name: str) -> int:
-    value = record.get(name)
-    return int(value) if isinstance(value, int | float) and 0 < value < 2**53 else 0
+def _record(pid: int) -> dict[str, object] | None:
+    """None if there is none, and empty if the client is in the middle of rewriting it."""
+    if not os.path.exists(path := os.path.join(paths.registry_dir(), f"{pid}.json")):
+        return None
+    from ccfast import jsonio
+
+    return jsonio.read_object(path) or {}
 
 
 def _ticks(pid: int) -> str | None:
@@ -65,7 +50,7 @@ def _ticks(pid: int) -> str | None:
 
 def _is_registered(pid: int) -> bool:
     """A killed client leaves its record behind, for a later process with the same pid."""
-    record = registry_record(pid)
+    record = _record(pid)
     if record is None:
         return False
     return type(record.get("procStart")) is not str or _ticks(pid) in (None, record["procStart"])

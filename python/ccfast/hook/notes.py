@@ -1,94 +1,53 @@
 """The queue from hooks to their client's follower. native/src/bin/hook/notes.rs writes the same.
 
-A client's folder holds one `.note` file for each hook call: a line of JSON, then the payload as it came.
-A hook publishes its note and then tries `lock`; if that is free it starts a follower. A follower that has
-nothing left to do unlocks and then looks for notes once more. So one of the two always sees a new note.
+Each hook call leaves one file in the client's `notes` folder. Its first line has five numbers: the time, the
+client's pid, when the hook was installed, and how many words the follower's command and the wrapped command
+have. Those words follow, each ended by a zero byte, and then the payload as it came.
 """
-
-from __future__ import annotations
 
 import os
 import sys
-from binascii import crc32
+import time
 
-from ccfast import files, jsonio, paths
-from ccfast.hook import bell
-from ccfast.transcript._records import clean, members, whole_number
-from ccfast.transcript._verdict import listed_tasks
+from ccfast import files, paths, processes
 
-SUFFIX = ".note"
-LOCK = "lock"
+QUEUE, SUFFIX, LOCK, HOLDER = "notes", ".note", "follower", "holder"
+# A follower that has left a note lying this long is stuck, or never started.
+PATIENCE_S = 10
 
 
-class Note:
-    """One call of the hook."""
-
-    def __init__(self, data: bytes, name: str = "") -> None:
-        line, _, self.payload = data.partition(b"\n")
-        header = jsonio.load_object(line) or {}
-        fields = jsonio.load_object(self.payload)
-        self.data, self.name = data, name
-        self.at_ms = whole_number(header.get("at_ms"))
-        self.client_pid = whole_number(header.get("client_pid"))
-        self.wrapped: list[str] = header.get("wrapped") or []
-        self.is_readable = fields is not None
-        self.fields = members(fields)
-        self.event = clean(self.fields.get("hook_event_name")) or "Stop"
-        self.session = clean(self.fields.get("session_id"))
-        self.digest = crc32(self.payload.strip())
-        listed = listed_tasks(self.fields)
-        self.has_lists = listed is not None
-        self.lists_work = bool(self.fields.get("session_crons")) or any(
-            t.get("type") != "teammate" for t in listed or ()
-        )
-        # The client wakes by itself when a subagent or workflow ends, and fails a subagent that stalls.
-        self.will_wake = self.event == "Stop" and any(
-            t.get("type") in ("subagent", "workflow") for t in listed or ()
-        )
-
-    def text(self, field: str) -> str:
-        value = self.fields.get(field)
-        return value if type(value) is str else ""
-
-    @property
-    def can_wait(self) -> bool:
-        """Whether it can lie in the queue until a later note starts a follower."""
-        return (
-            self.will_wake
-            or self.event == "SessionStart"
-            or (self.event, self.text("reason")) == ("SessionEnd", "clear")
-        )
+def folder(key: str) -> str:
+    return os.path.join(paths.state_dir(), "clients", key)
 
 
-def compose(payload: bytes, wrapped: list[str], client_pid: int, now_ns: int) -> bytes:
-    return (
-        jsonio.dump({"at_ms": now_ns // 1_000_000, "client_pid": client_pid, "wrapped": wrapped})
-        + b"\n"
-        + payload
-    )
+def compose(payload: bytes, now_ns: int, pid: int, launcher: list[str], wrapped: list[str]) -> bytes:
+    installed_ms = os.stat(__file__).st_ctime_ns // 1_000_000
+    header = f"{now_ns // 1_000_000} {pid} {installed_ms} {len(launcher)} {len(wrapped)}\n"
+    return header.encode() + b"".join(os.fsencode(word) + b"\0" for word in (*launcher, *wrapped)) + payload
 
 
-def publish(key: str, note: bytes, now_ns: int) -> str:
-    """Stores the note, wakes the follower if one is asleep, and returns the client's folder."""
-    folder = paths.make_state_dir("clients", key)
-    files.write_atomically(os.path.join(folder, f"{now_ns:020}-{os.getpid()}{SUFFIX}"), note)
-    bell.ring(folder)
-    return folder
+def publish(key: str, note: bytes, now_ns: int) -> None:
+    queue = paths.make_state_dir("clients", key, QUEUE)
+    files.write_atomically(os.path.join(queue, f"{now_ns:020}-{os.getpid()}{SUFFIX}"), note)
 
 
-def names_in(folder: str) -> list[str]:
-    """The notes in a folder, oldest first."""
+def waiting(folder: str) -> list[str]:
+    """The paths of the notes that no follower has taken, oldest first."""
+    queue = os.path.join(folder, QUEUE)
     try:
-        return sorted(name for name in os.listdir(folder) if name.endswith(SUFFIX))
+        return [os.path.join(queue, name) for name in sorted(os.listdir(queue)) if name.endswith(SUFFIX)]
     except OSError:
         return []
 
 
-def load(folder: str, name: str) -> Note | None:
-    try:
-        return Note(files.read_bytes(os.path.join(folder, name)), name)
-    except OSError:
-        return None
+def is_neglected(folder: str) -> bool:
+    stamps = (os.path.basename(path).partition("-")[0] for path in waiting(folder))
+    return any(stamp.isdecimal() and int(stamp) / 1e9 < time.time() - PATIENCE_S for stamp in stamps)
+
+
+def is_awaited(pid: int) -> bool:
+    """Whether the client's exit may end every process, as in a container. Its last hook then waits."""
+    return sys.platform == "linux" and 1 in (pid, processes.parent(pid))
 
 
 def try_lock(folder: str) -> int | None:
@@ -111,6 +70,37 @@ def try_lock(folder: str) -> int | None:
     return descriptor
 
 
+def claim(folder: str) -> int | None:
+    """As `try_lock`, but a follower that has had its time and takes no notes is ended."""
+    if (lock := try_lock(folder)) is not None or not is_neglected(folder):
+        return lock
+    if holder(folder) and abs(time.time() - os.path.getmtime(os.path.join(folder, HOLDER))) > PATIENCE_S:
+        end_holder(folder)
+    return try_lock(folder)
+
+
+def holder(folder: str) -> int:
+    """The pid of the folder's follower, or 0 if it has none. Unlike `is_followed`, it disturbs nobody."""
+    try:
+        pid, token = files.read_bytes(os.path.join(folder, HOLDER)).decode().split()
+        return int(pid) if processes.start_token(int(pid)) == token else 0
+    except (OSError, ValueError):
+        return 0
+
+
+def end_holder(folder: str) -> None:
+    if pid := holder(folder):
+        import psutil
+
+        try:
+            psutil.Process(pid).kill()
+        except psutil.Error:
+            return
+        deadline = time.monotonic() + 2
+        while is_followed(folder) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
+
 def is_followed(folder: str) -> bool:
     """Asking can turn away a follower that is just starting, so a hook that is told no must start another."""
     try:
@@ -120,3 +110,31 @@ def is_followed(folder: str) -> bool:
     if lock is not None:
         os.close(lock)
     return lock is None
+
+
+def start_follower(launcher: list[str], key: str, note: bytes = b"") -> None:
+    """The client waits until every holder of the hook's output has closed it."""
+    import subprocess
+
+    def spawn(flags: int) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [*launcher, "--follow", key],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd=os.path.abspath(os.sep),  # a process keeps its folder from being removed or unmounted
+            start_new_session=True,
+            creationflags=flags,
+        )
+
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+        try:  # a job ends its processes with it, and may or may not let them leave
+            child = spawn(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+        except OSError:
+            child = spawn(flags)
+    else:
+        child = spawn(0)
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(note)

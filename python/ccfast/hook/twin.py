@@ -3,29 +3,48 @@
 It always exits 0, since 2 would block Claude.
 """
 
+import gc
 import os
 import sys
 import time
 
-from ccfast import files, jsonio, paths
-from ccfast.hook import client
+from ccfast import files, paths
+from ccfast.hook import client, notes
 
 MAX_PAYLOAD_BYTES = 64 << 20
+# The hook runs in the user's project: keep its modules and PYTHONPATH out.
+LAUNCHER = [sys.executable, "-E", "-P", "-c", "from ccfast.hook.twin import main; main()"]
+LAST_ALERT_S = 8
+BROKEN = b'{"systemMessage":"ccfast cannot start, so you will get no alerts. Reinstall it."}\n'
 
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         if arguments[:1] == ["--follow"]:
-            from ccfast.hook import follower
+            _follow(arguments[1])
+        elif arguments[:1] == ["--version"]:
+            from importlib.metadata import version
 
-            follower.main(arguments[1])
+            os.write(1, f"ccfast-hook {version('ccfast')}\n".encode())
         elif arguments[:1] in (["--help"], ["-h"]) or os.isatty(0):
             os.write(1, files.read_bytes(os.path.join(os.path.dirname(__file__), "usage.txt")))
         else:
             _hook(arguments, time.time_ns(), _read_payload())
     except Exception as error:
         _complain(error)
+
+
+def _follow(key: str) -> None:
+    """The lock is taken before the follower's imports, so that the next hook does not start a second one."""
+    if sys.platform != "win32":
+        os.closerange(3, 256)  # whatever the client left open in the hook
+    lock = None if key == "-" else notes.claim(notes.folder(key))
+    if key == "-" or lock is not None:
+        gc.disable()  # imports make no garbage
+        from ccfast.follow import life
+
+        life.follow_one(sys.stdin.buffer.read()) if key == "-" else life.follow(key, lock)
 
 
 def _hook(arguments: list[str], now_ns: int, payload: bytes) -> None:
@@ -55,78 +74,48 @@ def _read_payload() -> bytes:
     return b""
 
 
-def _notify(payload: bytes, wrapped: list[str], now_ns: int) -> None:
-    from ccfast.hook import notes
+def _field(payload: bytes, name: str) -> str:
+    from ccfast import jsonio
 
+    return jsonio.system_text(jsonio.load_object(payload), name)
+
+
+def _notify(payload: bytes, wrapped: list[str], now_ns: int) -> None:
     pid = client.find()
-    note = notes.Note(notes.compose(payload, wrapped, pid, now_ns))
-    key = client.key(pid, note.session)
+    key = client.key(pid, "" if pid else _field(payload, "session_id"))
+    note, folder = notes.compose(payload, now_ns, pid, LAUNCHER, wrapped), notes.folder(key)
     try:
-        folder = notes.publish(key, note.data, now_ns)
+        notes.publish(key, note, now_ns)
     except OSError as error:
         _complain(f"cannot write to {paths.state_dir()}: {error}")
-        if not note.can_wait:
-            _start_follower("-", note.data)
-    else:
-        if not note.can_wait and not notes.is_followed(folder):
-            _start_follower(key, b"")
+        if not notes.is_followed(folder):  # a follower sees the turn's end without a note
+            notes.start_follower(LAUNCHER, "-", note)
+        return
+    is_followed, is_neglected = notes.is_followed(folder), notes.is_neglected(folder)
+    if is_neglected and not is_followed:
+        os.write(1, BROKEN)
+    if is_neglected or not is_followed:
+        notes.start_follower(LAUNCHER, key)
+    if notes.is_awaited(pid) and _is_last(payload):
+        deadline = time.monotonic() + LAST_ALERT_S
+        while (notes.waiting(folder) or notes.is_followed(folder)) and time.monotonic() < deadline:
+            time.sleep(0.01)
 
 
-def _start_follower(key: str, note: bytes) -> None:
-    """The client waits until every holder of the hook's output has closed it."""
-    if sys.platform != "linux":  # macOS's system libraries can crash in a child that forked without exec
-        _spawn_follower(key, note)
-    elif os.fork() == 0:  # this process has already paid for starting Python
-        try:
-            os.setsid()
-            nowhere = os.open(os.devnull, os.O_RDWR)
-            for descriptor in range(3):
-                os.dup2(nowhere, descriptor)
-            from ccfast.hook import follower
-
-            follower.main(key, note)
-        finally:
-            os._exit(0)
-
-
-def _spawn_follower(key: str, note: bytes) -> None:
-    import subprocess
-
-    argv = [sys.executable, "-E", "-P", "-c", "from ccfast.hook.twin import main; main()", "--follow", key]
-
-    def spawn(flags: int) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
-            argv,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=flags,
-        )
-
-    if sys.platform == "win32":
-        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        try:  # a job ends its processes with it, and may or may not let them leave
-            child = spawn(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
-        except OSError:
-            child = spawn(flags)
-    else:
-        child = spawn(0)
-    assert child.stdin
-    with child.stdin:
-        child.stdin.write(note)
+def _is_last(payload: bytes) -> bool:
+    is_end = _field(payload, "hook_event_name") == "SessionEnd"
+    return is_end and _field(payload, "reason") not in ("clear", "resume")
 
 
 def _check(payload: bytes, now_ms: int) -> None:
     """Always prints a report. Without a readable transcript it rests on the payload and has an `error`."""
+    from ccfast import jsonio
     from ccfast.transcript._scanner import Scanner, usable_engine
 
     engine, problem = usable_engine()
-    named = (jsonio.load_object(payload) or {}).get("transcript_path")
-    named = named if type(named) is str else ""
+    named = _field(payload, "transcript_path")
     scanner = Scanner(os.path.expanduser(named), engine=engine, checkpoint=True)
-    pid = client.find()
-    since_ms = client.started_ms(pid, client.registry_record(pid) or {}, now_ms)
+    since_ms = client.started_ms(client.find(), now_ms)
     try:
         report = scanner.scan(payload=payload, since_ms=since_ms)
     except (OSError, ValueError) as error:

@@ -18,8 +18,6 @@ from ccfast import files, processes
 
 assert sys.platform != "win32"
 
-# The same on every architecture that has wheels. Many builds of Python lack `os.pidfd_open`.
-SYS_PIDFD_OPEN = 434
 POLL_S = 0.5
 
 Loop = asyncio.AbstractEventLoop
@@ -69,7 +67,7 @@ if sys.platform == "darwin":
 else:
 
     def _watch(loop: Loop, pid: int, callback: Callable[[], None], undo: ExitStack) -> None:
-        descriptor = ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, (SYS_PIDFD_OPEN, pid, 0)))
+        descriptor = processes.open_pidfd(pid)
         code = ctypes.get_errno()
 
         def ended() -> None:

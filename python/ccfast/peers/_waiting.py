@@ -1,30 +1,34 @@
-"""Waiting until a session has really finished.
+"""Waiting until a session is at rest, by the same machine that decides its alerts.
 
-Two phases alternate. One waits for the turn to end: on a subscription, or else on the session's files. The
-other holds while work remains in the background, until that ends, starts a turn or outlives its deadline.
+Claude Code shows in its files all that its notice would say, and prints each subscription on the person's
+screen. So only a tool, which has no transcript, is subscribed to.
 """
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from ccfast import config
+from ccfast.claude import registry
+from ccfast.claude.registry import Session
+from ccfast.deciding.machine import CUT_SHORT, DIED, Phase
+from ccfast.deciding.observation import Exit, Observation, Scope
+from ccfast.follow.board import Card
+from ccfast.follow.onlooker import Onlooker
 from ccfast.peers import _registry
-from ccfast.peers._activity import QUIET_S
 from ccfast.peers._client import Client, Target, describe
-from ccfast.peers._errors import NotDelivered, Unreachable
-from ccfast.peers._frames import Notice
-from ccfast.peers._observer import Observer
-from ccfast.peers._registration import now_ms
-from ccfast.peers._registry import Session
-from ccfast.transcript._verdict import MAY_NEVER_END
+from ccfast.peers._errors import NotDelivered, UnknownSession, Unreachable
+from ccfast.peers._frames import MAX_DETAIL_CHARS, Receipt
+from ccfast.peers._vigil import Vigil
+from ccfast.text import one_line
 from ccfast.transcript.report import Task
 
-# A notice's `finished_at` and the record's own time for the same change can be this far apart.
-STAMP_SLACK_MS = 20
+# How long a name has to appear, and a session that has moved or is being restarted in the background.
+APPEAR_S, REAPPEAR_S, APPEAR_POLL_S = 2, 30, 0.05
+# How soon a tool whose list of subscribers was full is asked again.
+NO_ROOM_S = 0.5
 
-State = Literal["finished", "exited", "expired"]
+State = Literal["finished", "failed", "interrupted", "exited", "expired"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +36,12 @@ class Outcome:
     """How a wait ended.
 
     Attributes:
-        state: `finished`; `exited` if the session ended or died first; `expired` after 12 silent hours.
-        detail: The session's status line, or empty. One line, safe to print.
+        state: `finished`; `failed` after an API error, a hook's halt or a job that failed; `interrupted`;
+            `exited` if the session ended or died first; `expired` if a tool sent no notice in 12 hours.
+        detail: The reply's first line, a tool's status line or the error. One line, safe to print.
         running: What was left running because it is endless or outlived its deadline.
         held: This side's setting is `hold`: show the outcome, but start no work because of it.
+        reply: The whole last reply, as it is. Like `detail`, it is empty for a session that holds.
     """
 
     session: Session
@@ -43,126 +49,129 @@ class Outcome:
     detail: str = ""
     running: list[Task] = field(default_factory=list)
     held: bool = False
+    reply: str = ""
 
 
-async def wait(client: Client, target: Target, *, message: str | None = None, turn: bool = False) -> Outcome:
-    """Returns when a session's work is finished, that which `message` starts included.
+async def wait(
+    client: Client,
+    target: Target,
+    *,
+    message: str | None = None,
+    turn: bool = False,
+    on_change: Callable[[Card], object] | None = None,
+) -> Outcome:
+    """Returns when a session's work is over, or the work that `message` starts.
 
-    With `turn`, the end of the turn is enough, whatever still runs.
+    With `turn`, shells, monitors and wake-ups are not waited for. `on_change` is told what it waits for.
     """
-    session = _registry.find(target)
+    session = await appeared(target)
     client.check_willing(session)
-    if not (session.subscribable or session.session_id or session.status):
+    if session.subscribable and not session.session_id:
+        outcome = await _hear(client, session, message)
+    elif session.session_id or session.status:
+        scope = Scope.TURN if turn else Scope.SESSION if message is None else Scope.PROMPT
+        outcome = await _see(client, session, message, scope, on_change)
+    else:
         raise Unreachable(f"{session.label} takes no subscriptions and shows no status")
-    with Observer(session) as observer:
-        outcome = await _Wait(client, observer, turn or not session.session_id).run(message)
     return replace(outcome, held=client.inbound == "hold")
 
 
-class _Wait:
-    def __init__(self, client: Client, observer: Observer, turn_is_enough: bool) -> None:
-        self._client, self._observer, self._turn_is_enough = client, observer, turn_is_enough
-        self._config = config.load()
-        self._known_ms = 0  # the last notice speaks for the record up to this time
-        self._held_since_s: float | None = None
-        self._prompt_ms = 0  # of the person's prompt that `_held_since_s` counts from
-
-    async def run(self, message: str | None) -> Outcome:
-        while True:
-            if self._observer.session.subscribable or message is not None:
-                notice = await self._hear_turn_end(message)
-            else:
-                notice = await self._see_turn_end()
-            message, session = None, self._observer.session
-            if notice is None:
-                return await self._after_exit()
-            if notice.state == "unavailable":
-                raise Unreachable(f"{session.label} has no room for another subscription")
-            if notice.state != "idle":
-                return Outcome(session, notice.state)
-            if self._turn_is_enough:
-                return Outcome(session, "finished", notice.detail)
-            if outcome := await self._hold(notice):
-                return outcome
-
-    async def _hear_turn_end(self, message: str | None) -> Notice | None:
-        """None if the session exited before it could be asked."""
-        observer = self._observer
-        observer.stop_watching_files()
-        self._known_ms = observer.session.status_ms
+async def appeared(target: Target) -> Session:
+    """As `find`, for a session that may be starting at this moment."""
+    deadline_s = asyncio.get_running_loop().time() + APPEAR_S
+    while True:
         try:
-            subscription = await self._client.subscribe(observer.session, message)
+            return _registry.find(target)
+        except UnknownSession:
+            if asyncio.get_running_loop().time() >= deadline_s or _registry.matches(target):
+                raise
+        await asyncio.sleep(APPEAR_POLL_S)
+
+
+async def _hear(client: Client, session: Session, message: str | None) -> Outcome:
+    while True:
+        try:
+            subscription = await client.subscribe(session, message)
         except Unreachable:
-            with suppress(TimeoutError):  # a session closes its inbox on its way out
-                async with asyncio.timeout(QUIET_S):
-                    await observer.exited.wait()
-            if message is None and observer.exited.is_set():
-                return None
+            for _ in range(int(1 / APPEAR_POLL_S)):  # a tool closes its inbox on its way out
+                if message is None and session.pid and not registry.is_alive(session):
+                    return Outcome(session, "exited")
+                await asyncio.sleep(APPEAR_POLL_S)
             raise
         try:
-            if subscription.receipt and not subscription.receipt.accepted:
-                raise NotDelivered(describe(observer.session, subscription.receipt), subscription.receipt)
-            if not self._turn_is_enough:
-                await observer.look()  # so that little is left to scan when the notice comes
+            _check(session, subscription.receipt)
             notice = await subscription
         finally:
             subscription.cancel()
-        self._known_ms = max(self._known_ms, notice.finished_ms and notice.finished_ms + STAMP_SLACK_MS)
-        return notice
+        if notice.state != "unavailable":
+            state: State = (
+                notice.state if notice.state != "idle" else "failed" if notice.failed else "finished"
+            )
+            return Outcome(session, state, notice.detail, reply=notice.detail)
+        message = None
+        await asyncio.sleep(NO_ROOM_S)
 
-    async def _see_turn_end(self) -> Notice | None:
-        """None if the session exited first."""
-        observer = self._observer
-        while not observer.exited.is_set():
-            view = await observer.look()
-            if view.between_turns and observer.until_calm_s <= 0:
-                self._known_ms = view.session.status_ms
-                return Notice("", "idle", observer.reply().first_line)
-            if view.between_turns:
-                await observer.sleep(observer.until_calm_s)
-            else:
-                # A transcript that has yet to be created is in a folder that cannot be watched yet.
-                await observer.sleep(QUIET_S if view.session.session_id and not view.report else None)
-        return None
 
-    async def _hold(self, notice: Notice) -> Outcome | None:
-        """None if another turn has begun."""
-        observer = self._observer
-        first = view = await observer.look()
-        while True:
-            moved = view.session.status_ms > self._known_ms
-            if view.turns != first.turns or (moved and view.session.status in ("busy", "waiting")):
-                return None
-            calm = observer.until_calm_s <= 0
-            running = view.running(calm=calm)
-            left_s = self._time_left_s(running, view.report["turn"]["prompt_ms"] if view.report else 0)
-            # A notice vouches for the state that it was sent in. Any later one must last to be believed.
-            if left_s <= 0 and not view.queued and (calm or (view is first and not moved)):
-                return Outcome(view.session, "finished", notice.detail, running)
-            if observer.exited.is_set():
-                return await self._after_exit()
-            if not calm:
-                await observer.sleep(observer.until_calm_s)
-            else:
-                await observer.sleep(QUIET_S if view.queued else left_s)  # queued items expire unannounced
-            view = await observer.look()
-            if observer.exited.is_set():
-                return await self._after_exit()
+async def _see(
+    client: Client,
+    session: Session,
+    message: str | None,
+    scope: Scope,
+    on_change: Callable[[Card], object] | None,
+) -> Outcome:
+    shares_replies = _registry.inbound_of(session) == "accept"
+    with Vigil(session, scope) as vigil:
+        onlooker, seen = vigil.onlooker, await vigil.look()
+        before = None
+        if message is not None:
+            onlooker.machine.holds.leave_behind(seen)
+            before = seen.turn.number, onlooker.machine.phase is Phase.TURN
+            _check(session, await client.send(session, message))
+            seen = await vigil.look()
+        while not seen.exit and not (onlooker.machine.is_at_rest and _has_taken(before, seen)):
+            if on_change:
+                on_change(onlooker.observer.card(onlooker.machine, 0))
+            await vigil.sleep()
+            seen = await vigil.look()
+    if seen.exit is Exit.MOVED and (successor := await _successor(onlooker)):
+        return await _see(client, successor, None, scope, on_change)
+    outcome = _outcome(onlooker, seen, _has_taken(before, seen))
+    return outcome if shares_replies else replace(outcome, detail="", reply="")
 
-    def _time_left_s(self, running: list[Task], prompt_ms: int) -> float:
-        """The deadline runs from the first hold after a person's prompt. Automatic turns do not move it."""
-        awaited = [task for task in running if not self._config.is_endless(dict(task))]
-        if not awaited:
-            return 0
-        now_s = asyncio.get_running_loop().time()
-        if self._held_since_s is None or prompt_ms > self._prompt_ms:
-            self._held_since_s, self._prompt_ms = now_s, prompt_ms
-        held_ms = int(1000 * (now_s - self._held_since_s))
-        is_background = all(task["kind"] in MAY_NEVER_END for task in running)
-        return self._config.patience_ms(awaited, is_background, held_ms, now_ms()) / 1000
 
-    async def _after_exit(self) -> Outcome:
-        view, reply = await self._observer.look(), self._observer.reply()
-        if view.left_nothing_undone(reply):
-            return Outcome(view.session, "finished", reply.first_line)
-        return Outcome(view.session, "exited")
+def _has_taken(before: tuple[int, bool] | None, seen: Observation) -> bool:
+    """A message starts a turn, unless it goes into one that is running."""
+    return before is None or before[1] or seen.turn.number != before[0]
+
+
+def _check(session: Session, receipt: Receipt | None) -> None:
+    if receipt and not receipt.accepted:
+        raise NotDelivered(describe(session, receipt), receipt)
+
+
+async def _successor(onlooker: Onlooker) -> Session | None:
+    old = onlooker.evidence.record
+    assert old
+    session_id, job = onlooker.observer.report["continued_in"] or old.session_id, old.parked_job or old.job
+    for _ in range(int(REAPPEAR_S / APPEAR_POLL_S)):
+        for session in registry.sessions():
+            is_it = session.session_id == session_id or (job and session.job == job)
+            if is_it and session.pid != old.pid and session.status:
+                return session
+        await asyncio.sleep(APPEAR_POLL_S)
+    return None
+
+
+def _outcome(onlooker: Onlooker, seen: Observation, has_taken: bool) -> Outcome:
+    machine, observer, session = onlooker.machine, onlooker.observer, onlooker.evidence.record
+    assert session
+    running = [] if seen.exit else observer.running(machine)
+    is_cut_off = machine.phase is Phase.FAILED and machine.fault in (CUT_SHORT, DIED)
+    if machine.phase is Phase.CLOSED or is_cut_off or not has_taken:
+        return Outcome(session, "exited")
+    if machine.phase is Phase.INTERRUPTED:
+        return Outcome(session, "interrupted", running=running)
+    is_failed = machine.phase is Phase.FAILED
+    reply = observer.failure(machine.fault) if is_failed else observer.reply().text
+    detail = one_line(reply.lstrip().partition("\n")[0], MAX_DETAIL_CHARS)
+    return Outcome(session, "failed" if is_failed else "finished", detail, running, reply=reply)

@@ -8,6 +8,7 @@ use crate::paths;
 
 pub struct Client {
     pub pid: u32,
+    parent: u32,
     /// The process's start in clock ticks, on Linux.
     start: Option<String>,
 }
@@ -16,6 +17,11 @@ impl Client {
     /// Names the client's folder.
     pub fn key(&self) -> String {
         format!("pid-{}-{}", self.pid, self.start.as_deref().unwrap_or("0"))
+    }
+
+    /// Whether its exit may end every process, as in a container. Its last hook then waits.
+    pub fn is_awaited(&self) -> bool {
+        cfg!(target_os = "linux") && (self.pid == 1 || self.parent == 1)
     }
 
     /// When it started, or 0. Its own word comes first, as that is by the clock that stamps its transcript.
@@ -56,7 +62,7 @@ pub fn find() -> Option<Client> {
     let mut pid = std::os::unix::process::parent_id();
     for _ in 0..2 {
         let (parent, start) = inspect(pid).unwrap_or_default();
-        let client = Client { pid, start };
+        let client = Client { pid, parent, start };
         if named_pid() == Some(pid) || client.is_registered() {
             return Some(client);
         }
@@ -68,7 +74,7 @@ pub fn find() -> Option<Client> {
 /// Git Bash and launchers put any number of processes between the client and the hook.
 #[cfg(windows)]
 pub fn find() -> Option<Client> {
-    named_pid().map(|pid| Client { pid, start: None })
+    named_pid().map(|pid| Client { pid, parent: 0, start: None })
 }
 
 /// A process's parent and start.

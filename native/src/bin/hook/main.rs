@@ -11,13 +11,14 @@ mod python;
 use std::env;
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use ccfast::json::parse_object;
-use ccfast::verdict::listed_tasks;
 
 const USAGE: &str = include_str!("../../../../python/ccfast/hook/usage.txt");
 const MAX_PAYLOAD_BYTES: u64 = 64 << 20;
+const LAST_ALERT: Duration = Duration::from_secs(8);
+const BROKEN: &str = "{\"systemMessage\":\"ccfast cannot start, so you will get no alerts. Reinstall it.\"}";
 
 /// With musl's own, a first scan takes half as long again.
 #[cfg(target_env = "musl")]
@@ -37,11 +38,14 @@ fn main() {
     let arguments: Vec<OsString> = env::args_os().skip(1).collect();
     let is_check = arguments.first().is_some_and(|first| first == "--check");
     let asks_help = arguments.first().is_some_and(|first| first == "--help" || first == "-h");
+    if arguments.first().is_some_and(|first| first == "--version") {
+        return drop(writeln!(io::stdout(), "ccfast-hook {}", env!("CARGO_PKG_VERSION")));
+    }
     if asks_help || io::stdin().is_terminal() {
         return drop(io::stdout().write_all(USAGE.as_bytes()));
     }
     if env::var_os("CCFAST_ENGINE").is_some_and(|engine| !engine.is_empty() && engine != "native") {
-        return python::hand_over(&arguments).unwrap_or_else(complain);
+        return python::hand_over(&arguments).unwrap_or_else(say_broken);
     }
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let payload = read_payload();
@@ -56,7 +60,7 @@ fn main() {
             }
             None => &[],
         };
-        notify(&payload, wrapped, now).unwrap_or_else(complain);
+        notify(&payload, wrapped, now).unwrap_or_else(say_broken);
     }
 }
 
@@ -76,28 +80,45 @@ fn read_payload() -> Vec<u8> {
     payload
 }
 
-fn notify(payload: &[u8], wrapped: &[OsString], now: Duration) -> io::Result<()> {
-    let fields = parse_object(payload, ["hook_event_name", "session_id", "reason", "background_tasks"]);
-    let [event, session, reason, tasks] = fields.unwrap_or_default();
-    // The client wakes by itself when a subagent or workflow ends, and fails a subagent that stalls.
-    let will_wake = listed_tasks(tasks)
-        .map(|task| task.get("type"))
-        .any(|kind| kind.is("subagent") || kind.is("workflow"));
-    let can_wait = event.is("SessionStart")
-        || (event.is("SessionEnd") && reason.is("clear"))
-        || (event.is("Stop") && will_wake);
+/// The client shows this line to the person, and not to the model.
+fn say_broken(problem: impl std::fmt::Display) {
+    complain(problem);
+    let _ = writeln!(io::stdout(), "{BROKEN}");
+}
 
+fn notify(payload: &[u8], wrapped: &[OsString], now: Duration) -> io::Result<()> {
+    let fields = || parse_object(payload, ["session_id", "hook_event_name", "reason"]).unwrap_or_default();
     let client = client::find();
-    let key = client
-        .as_ref()
-        .map_or_else(|| format!("session-{:08x}", crc32fast::hash(session.inside())), client::Client::key);
-    let note = notes::compose(payload, wrapped, client.map_or(0, |client| client.pid), now);
-    match notes::publish(&key, &note, now) {
-        Ok(folder) if !can_wait && !notes::is_followed(&folder) => python::start_follower(&key),
-        Ok(_) => Ok(()),
-        Err(error) => {
-            complain(format_args!("cannot write to {}: {error}", paths::state_dir().display()));
-            if can_wait { Ok(()) } else { python::start_follower_with(&note) }
+    let key = client.as_ref().map_or_else(
+        || format!("session-{:08x}", crc32fast::hash(fields()[0].inside())),
+        client::Client::key,
+    );
+    let python = python::Python::find()?;
+    let note = notes::compose(payload, now, client.as_ref().map_or(0, |client| client.pid), &python, wrapped);
+    let folder = paths::state_dir().join("clients").join(&key);
+    if let Err(error) = notes::publish(&folder, &note, now) {
+        complain(format_args!("cannot write to {}: {error}", paths::state_dir().display()));
+        // A follower sees the turn's end without a note.
+        return if notes::is_followed(&folder) { Ok(()) } else { python.start_follower_with(&note) };
+    }
+    let (is_followed, is_neglected) = (notes::is_followed(&folder), notes::is_neglected(&folder, now));
+    if is_neglected || !is_followed {
+        python.start_follower(&key)?;
+    }
+    if is_neglected && !is_followed {
+        say_broken("no follower has taken the earlier notes");
+    }
+    if client.is_some_and(|client| client.is_awaited())
+        && let [_, event, reason] = fields()
+        && event.is("SessionEnd")
+        && !(reason.is("clear") || reason.is("resume"))
+    {
+        let began = Instant::now();
+        while (notes::waiting(&folder).next().is_some() || notes::is_followed(&folder))
+            && began.elapsed() < LAST_ALERT
+        {
+            std::thread::sleep(Duration::from_millis(10));
         }
     }
+    Ok(())
 }

@@ -3,38 +3,44 @@
 use std::ffi::OsString;
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use crate::paths;
+use crate::python::Python;
 
-pub fn compose(payload: &[u8], wrapped: &[OsString], client_pid: u32, now: Duration) -> Vec<u8> {
-    let wrapped: Vec<_> = wrapped.iter().map(|argument| argument.to_string_lossy()).collect();
-    let wrapped = serde_json::to_string(&wrapped).unwrap_or_default();
-    let header =
-        format!("{{\"at_ms\":{},\"client_pid\":{client_pid},\"wrapped\":{wrapped}}}\n", now.as_millis());
-    [header.as_bytes(), payload].concat()
-}
+/// A follower that has left a note lying this long is stuck, or never started.
+const PATIENCE: Duration = Duration::from_secs(10);
 
-/// Stores the note, wakes the follower if one is asleep, and returns the client's folder.
-pub fn publish(key: &str, note: &[u8], now: Duration) -> io::Result<PathBuf> {
-    let folder = paths::state_dir().join("clients").join(key);
-    paths::write_atomically(
-        &folder.join(format!("{:020}-{}.note", now.as_nanos(), std::process::id())),
-        note,
-    )?;
-    #[cfg(unix)]
-    {
-        use std::{io::Write, os::unix::fs::OpenOptionsExt};
-        let pipe = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(folder.join("wake"));
-        let _ = pipe.and_then(|mut pipe| pipe.write(b"!"));
+pub fn compose(payload: &[u8], now: Duration, pid: u32, python: &Python, wrapped: &[OsString]) -> Vec<u8> {
+    let (at_ms, counts) = (now.as_millis(), (python.words.len(), wrapped.len()));
+    let mut note = format!("{at_ms} {pid} {} {} {}\n", python.installed_ms, counts.0, counts.1).into_bytes();
+    for word in python.words.iter().chain(wrapped) {
+        note.extend(word.as_encoded_bytes());
+        note.push(0);
     }
-    Ok(folder)
+    note.extend(payload);
+    note
 }
 
-/// Whether a follower holds the lock. Asking can turn away one that is just starting, so a caller that is
-/// told no must start another.
+pub fn publish(folder: &Path, note: &[u8], now: Duration) -> io::Result<()> {
+    let name = format!("{:020}-{}.note", now.as_nanos(), std::process::id());
+    paths::write_atomically(&folder.join("notes").join(name), note)
+}
+
+/// When each note that no follower has taken was written, in nanoseconds.
+pub fn waiting(folder: &Path) -> impl Iterator<Item = u128> {
+    let entries = folder.join("notes").read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| {
+        entry.file_name().to_str()?.strip_suffix(".note")?.split('-').next()?.parse().ok()
+    })
+}
+
+pub fn is_neglected(folder: &Path, now: Duration) -> bool {
+    waiting(folder).any(|at_ns| at_ns < now.saturating_sub(PATIENCE).as_nanos())
+}
+
 pub fn is_followed(folder: &Path) -> bool {
-    let lock = File::options().write(true).open(folder.join("lock"));
+    let lock = File::options().write(true).open(folder.join("follower"));
     lock.is_ok_and(|lock| matches!(lock.try_lock(), Err(TryLockError::WouldBlock)))
 }

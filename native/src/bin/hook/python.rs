@@ -3,27 +3,85 @@
 use std::env::{self, consts::EXE_SUFFIX};
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::{MAIN_SEPARATOR_STR, Path};
 use std::process::{Child, Command, Stdio};
 
-/// A command that runs `ccfast.hook.twin.main` with the arguments that are added to it.
-fn twin() -> io::Result<Command> {
-    // Installers link to the executable from elsewhere, and only Linux resolves that by itself.
-    let executable = env::current_exe()?;
-    let executable = if executable.is_symlink() { executable.canonicalize()? } else { executable };
-    let beside = |name: &str| executable.with_file_name(format!("{name}{EXE_SUFFIX}"));
-    let in_venv = executable.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
-    let mut command = Command::new(beside(if in_venv { "python" } else { "ccfast" }));
-    if in_venv {
-        // The hook runs in the user's project: keep its modules and PYTHONPATH out.
-        command.args(["-E", "-P", "-c", "from ccfast.hook.twin import main; main()"]);
-    } else {
-        command.arg("--as-hook");
+pub struct Python {
+    /// A command that runs `ccfast.hook.twin.main` with the arguments that are added to it.
+    pub words: Vec<OsString>,
+    /// When this executable was put in its place. A follower that is older gives way.
+    pub installed_ms: i64,
+}
+
+impl Python {
+    pub fn find() -> io::Result<Self> {
+        // Installers link to the executable from elsewhere, and only Linux resolves that by itself.
+        let executable = env::current_exe()?;
+        let executable = if executable.is_symlink() { executable.canonicalize()? } else { executable };
+        let in_venv = executable.ancestors().nth(2).is_some_and(|root| root.join("pyvenv.cfg").exists());
+        let (name, arguments): (_, &[&str]) = if in_venv {
+            // The hook runs in the user's project: keep its modules and PYTHONPATH out.
+            ("python", &["-E", "-P", "-c", "from ccfast.hook.twin import main; main()"])
+        } else {
+            ("ccfast", &["--as-hook"])
+        };
+        let mut words = vec![executable.with_file_name(format!("{name}{EXE_SUFFIX}")).into()];
+        words.extend(arguments.iter().map(OsString::from));
+        Ok(Self { words, installed_ms: installed_ms(&executable).unwrap_or(0) })
     }
-    Ok(command)
+
+    /// Fails if the program has gone, as a link to Python does when that is upgraded.
+    fn command(&self) -> io::Result<Command> {
+        let program = Path::new(&self.words[0]);
+        program.metadata().map_err(|error| io::Error::other(format!("{}: {error}", program.display())))?;
+        let mut command = Command::new(program);
+        command.args(&self.words[1..]);
+        if self.words[1] == "--as-hook" {
+            command.env_remove("PYTHONPATH"); // the launcher takes no `-E`
+        }
+        Ok(command)
+    }
+
+    /// The client waits until every holder of the hook's output has closed it.
+    fn follower(&self, key: &str, input: Stdio) -> io::Result<Command> {
+        let mut command = self.command()?;
+        command.args(["--follow", key]).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
+        // A process keeps its folder from being removed or unmounted.
+        command.current_dir(MAIN_SEPARATOR_STR);
+        Ok(command)
+    }
+
+    /// `Command::spawn` would wait until Python has been loaded. After a bare fork the hook is free to exit.
+    #[cfg(unix)]
+    pub fn start_follower(&self, key: &str) -> io::Result<()> {
+        let mut command = self.follower(key, Stdio::null())?;
+        // SAFETY: this process has one thread, so its child may run any code.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                // SAFETY: takes no arguments.
+                unsafe { libc::setsid() };
+                let _ = std::os::unix::process::CommandExt::exec(&mut command);
+                std::process::exit(0)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    #[cfg(windows)]
+    pub fn start_follower(&self, key: &str) -> io::Result<()> {
+        detach(self.follower(key, Stdio::null())?).map(drop)
+    }
+
+    /// For when the note cannot be stored.
+    pub fn start_follower_with(&self, note: &[u8]) -> io::Result<()> {
+        let input = detach(self.follower("-", Stdio::piped())?)?.stdin.take();
+        input.map_or(Ok(()), |mut input| input.write_all(note))
+    }
 }
 
 pub fn hand_over(arguments: &[OsString]) -> io::Result<()> {
-    let mut command = twin()?;
+    let mut command = Python::find()?.command()?;
     command.args(arguments);
     #[cfg(unix)]
     return Err(std::os::unix::process::CommandExt::exec(&mut command));
@@ -31,36 +89,15 @@ pub fn hand_over(arguments: &[OsString]) -> io::Result<()> {
     command.status().map(drop)
 }
 
-/// The client waits until every holder of the hook's output has closed it.
-fn follower(key: &str, input: Stdio) -> io::Result<Command> {
-    let mut command = twin()?;
-    command.args(["--follow", key]).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
-    Ok(command)
-}
-
-/// `Command::spawn` would wait until Python has been loaded. After a bare fork the hook is free to exit.
 #[cfg(unix)]
-pub fn start_follower(key: &str) -> io::Result<()> {
-    // SAFETY: this process has one thread, so its child may run any code.
-    match unsafe { libc::fork() } {
-        -1 => Err(io::Error::last_os_error()),
-        0 => {
-            // SAFETY: takes no arguments.
-            unsafe { libc::setsid() };
-            Err(std::os::unix::process::CommandExt::exec(&mut follower(key, Stdio::null())?))
-        }
-        _ => Ok(()),
-    }
+fn installed_ms(path: &Path) -> Option<i64> {
+    use std::os::unix::fs::MetadataExt;
+    path.metadata().ok().map(|status| status.ctime() * 1000 + status.ctime_nsec() / 1_000_000)
 }
 
 #[cfg(windows)]
-pub fn start_follower(key: &str) -> io::Result<()> {
-    detach(follower(key, Stdio::null())?).map(drop)
-}
-
-/// For when the note cannot be stored.
-pub fn start_follower_with(note: &[u8]) -> io::Result<()> {
-    detach(follower("-", Stdio::piped())?)?.stdin.take().map_or(Ok(()), |mut input| input.write_all(note))
+fn installed_ms(path: &Path) -> Option<i64> {
+    Some(path.metadata().ok()?.created().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as i64)
 }
 
 #[cfg(unix)]

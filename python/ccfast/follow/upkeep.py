@@ -1,6 +1,7 @@
 """Clearing old state away."""
 
 import os
+import shutil
 import time
 
 from ccfast import files, paths, processes
@@ -10,8 +11,15 @@ INTERVAL_S = 3600
 KEEP_S = 7 * 24 * 3600
 
 
-def run_if_due() -> None:
-    """Removes checkpoints unused for a week, and the folders of clients that left over an hour ago."""
+def end_followers() -> None:
+    """Ends every follower, and removes the replies and commands that they keep."""
+    for folder in _entries("clients"):
+        notes.end_holder(folder)
+    shutil.rmtree(os.path.join(paths.state_dir(), "clients"), ignore_errors=True)
+
+
+def sweep_if_due() -> None:
+    """Removes checkpoints unused for a week, and the folders that killed followers left an hour ago."""
     marker = os.path.join(paths.state_dir(), "swept")
     try:
         if os.path.exists(marker) and abs(_age_s(marker)) < INTERVAL_S:
@@ -21,8 +29,9 @@ def run_if_due() -> None:
             if _age_s(checkpoint) > KEEP_S:
                 files.remove(checkpoint)
         for folder in _entries("clients"):
-            if _age_s(folder) > (INTERVAL_S if _has_left(os.path.basename(folder)) else KEEP_S):
-                _remove_unless_followed(folder)
+            is_old = _age_s(folder) > (INTERVAL_S if _has_left(os.path.basename(folder)) else KEEP_S)
+            if is_old and not notes.holder(folder):
+                shutil.rmtree(folder)
     except OSError:
         pass  # another follower is sweeping too, or the disk is full
 
@@ -40,10 +49,3 @@ def _has_left(key: str) -> bool:
     kind, _, rest = key.partition("-")
     pid = rest.partition("-")[0]
     return kind == "pid" and pid.isdecimal() and processes.start_token(int(pid)) is None
-
-
-def _remove_unless_followed(folder: str) -> None:
-    if os.path.isdir(folder) and not notes.is_followed(folder):
-        for name in os.listdir(folder):
-            files.remove(os.path.join(folder, name))
-        os.rmdir(folder)

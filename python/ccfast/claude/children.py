@@ -1,0 +1,102 @@
+"""The processes around a client: its background shells, its hooks and its teammates.
+
+psutil is slow to import and most sessions never get here, so this module is imported when it is needed.
+"""
+
+import os
+import shlex
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import psutil
+
+from ccfast import files
+
+# A tree that has one of these is waiting for a time to pass.
+_TIMERS = {"sleep", "timeout", "gtimeout"}
+# The sandbox's own proxies.
+_NOT_SERVERS = {"socat"}
+_LISTENING = b"0A"
+
+
+class Shell(NamedTuple):
+    process: psutil.Process
+    output: str
+
+    @property
+    def command(self) -> str:
+        """The client runs it through `eval`, after a few lines of its own."""
+        with suppress(psutil.Error, ValueError, IndexError):
+            words = shlex.split(self.process.cmdline()[-1])
+            return words[words.index("eval") + 1]
+        return ""
+
+
+class Sample(NamedTuple):
+    """`shape` is a tree's pids and how much they have written."""
+
+    shape: tuple[int, ...]
+    cpu_s: float
+
+
+def command_lines(pid: int) -> Iterator[tuple[int, list[str]]]:
+    """Those of the process's own children."""
+    for child in _children(pid):
+        with suppress(psutil.Error):
+            yield child.pid, child.cmdline()
+
+
+def shells(pid: int) -> dict[str, Shell]:
+    """By task id. Each is a child of the client that writes to `tasks/ID.output`."""
+    found = {}
+    for child in _children(pid):
+        with suppress(psutil.Error, OSError):
+            for file in child.open_files():
+                folder, name = os.path.split(file.path)
+                if os.path.basename(folder) == "tasks" and name.endswith(".output"):
+                    found[name.removesuffix(".output")] = Shell(child, file.path)
+    return found
+
+
+def teammate(agent_id: str) -> int:
+    """The pid of the client that a teammate's pane runs, or 0."""
+    for process in psutil.process_iter():
+        with suppress(psutil.Error, ValueError, IndexError):
+            argv = process.cmdline()
+            if argv[argv.index("--agent-id") + 1] == agent_id:
+                return process.pid
+    return 0
+
+
+def sample_if_listening(shell: Shell) -> Sample | None:
+    """None unless the shell's tree listens on a TCP port and has no timer in it."""
+    try:
+        tree = [p for p in (shell.process, *shell.process.children(True)) if p.name() not in _NOT_SERVERS]
+        if any(p.name() in _TIMERS for p in tree) or not any(map(_listens, tree)):
+            return None
+        # Output that goes to a pipe or a log shows only in a process's own count, which Linux keeps.
+        written = [p.io_counters().write_chars for p in tree] if sys.platform == "linux" else []
+        shape = (*sorted(p.pid for p in tree), os.path.getsize(shell.output), *written)
+        return Sample(shape, sum(sum(p.cpu_times()[:4]) for p in tree))
+    except (psutil.Error, OSError):
+        return None
+
+
+def _listens(process: psutil.Process) -> bool:
+    if sys.platform != "linux":
+        return any(socket.status == psutil.CONN_LISTEN for socket in process.net_connections("tcp"))
+    # psutil looks only in its own network namespace, and the sandbox has another.
+    root = f"/proc/{process.pid}"
+    held = {os.readlink(f"{root}/fd/{name}") for name in os.listdir(f"{root}/fd")}
+    tables = [path for path in (f"{root}/net/tcp", f"{root}/net/tcp6") if os.path.exists(path)]
+    rows = (line.split() for path in tables for line in files.read_bytes(path).splitlines()[1:])
+    return any(row[3] == _LISTENING and f"socket:[{row[9].decode()}]" in held for row in rows)
+
+
+def _children(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children()
+    except psutil.Error:
+        return []

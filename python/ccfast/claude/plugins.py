@@ -1,0 +1,74 @@
+"""What a client's plugins and settings add that runs by itself: monitors, and hooks that wake it."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ccfast import jsonio, paths
+from ccfast.claude import settings
+from ccfast.jsonio import objects, system_text, text
+
+
+class Additions(NamedTuple):
+    monitors: frozenset[str] = frozenset()  # their descriptions
+    rewaking: tuple[str, ...] = ()  # the command lines of `asyncRewake` hooks
+
+
+def additions(cwd: str, argv: Sequence[str]) -> Additions:
+    layers = settings.layers(cwd, argv)
+    hooks, monitors = [layer.values for layer in layers], []
+    for root in _roots(cwd, argv, layers):
+        manifest = jsonio.read_object(os.path.join(root, ".claude-plugin", "plugin.json")) or {}
+        experimental = manifest.get("experimental")
+        declared = experimental if isinstance(experimental, dict) else manifest
+        hooks += _parts(root, "hooks/hooks.json", manifest.get("hooks"))
+        monitors += _parts(root, "monitors/monitors.json", declared.get("monitors"))
+    return Additions(
+        frozenset(text(monitor, "description") for monitor in monitors) - {""},
+        tuple(command for values in hooks for command in _rewaking(values)),
+    )
+
+
+def runs(command: str, argv: Sequence[str]) -> bool:
+    """Whether a process is that hook. The client fills in its variables, and a shell may have become it."""
+
+    def bare(line: str) -> str:
+        return " ".join(re.sub("[\"']", "", line).split())
+
+    line = bare(" ".join(argv))
+    for part in re.split(r"\$\{\w+\}|\$\w+|~(?=/)", bare(command)):
+        _, found, line = line.partition(part) if part else ("", "any", line)
+        if not found:
+            return False
+    return bool(argv) and not line.strip()
+
+
+def _roots(cwd: str, argv: Sequence[str], layers: Sequence[settings.Layer]) -> list[str]:
+    enabled: dict[str, object] = {}
+    for layer in reversed(layers):
+        enabled |= chosen if isinstance(chosen := layer.values.get("enabledPlugins"), dict) else {}
+    roots = [os.path.join(cwd, folder) for folder in settings.option(argv, "--plugin-dir")]
+    listing = os.path.join(paths.claude_dir(), "plugins", "installed_plugins.json")
+    installed = (jsonio.read_object(listing) or {}).get("plugins") if enabled else None
+    for name, copies in installed.items() if isinstance(installed, dict) else ():
+        roots += [system_text(copy, "installPath") for copy in objects(copies) if enabled.get(name)]
+    return [root for root in roots if root]
+
+
+def _parts(root: str, usual: str, declared: object) -> list[dict[str, Any]]:
+    """A manifest gives a part inline, or the path of its file, or a list of either."""
+    found = []
+    for item in (usual, *(declared if isinstance(declared, list) else [declared])):
+        value = jsonio.read(os.path.join(root, item)) if isinstance(item, str) else item
+        found += objects(value if isinstance(value, list) else [value])
+    return found
+
+
+def _rewaking(values: dict[str, Any]) -> Iterator[str]:
+    events = values.get("hooks", values)
+    for groups in events.values() if isinstance(events, dict) else ():
+        for entry in (entry for group in objects(groups) for entry in objects(group.get("hooks"))):
+            if entry.get("asyncRewake") is True and (command := text(entry, "command").strip()):
+                arguments = entry.get("args")
+                yield " ".join([command, *map(str, arguments if isinstance(arguments, list) else ())])

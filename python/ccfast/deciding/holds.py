@@ -1,0 +1,87 @@
+"""Which work is waited for, and until when."""
+
+from dataclasses import dataclass
+
+from ccfast.deciding.observation import NEVER, Observation, Rules, Scope, Work
+
+MAX_REMEMBERED = 256
+
+
+@dataclass(slots=True)
+class Timer:
+    """Runs from the first turn's end that the work outlasted. No prompt restarts it."""
+
+    since_ms: int
+    will_end: bool
+    is_old: bool
+
+
+class Holds:
+    """Attributes:
+    live: What is outstanding, less what the client's own state has denied for long enough.
+    deadline_ms: When a denial will have lasted long enough.
+    """
+
+    def __init__(self) -> None:
+        self.live: tuple[Work, ...] = ()
+        self.deadline_ms = NEVER
+        self._timers: dict[str, Timer] = {}
+        self._denied_ms: dict[tuple[str, int], int] = {}  # when each denial counts, or did
+        self._old_agents: list[str] = []  # their shells may show up only after they have ended
+
+    def look(self, seen: Observation) -> None:
+        """Old clients write nothing when a person kills a task, so what is once dead stays dead."""
+        earlier, self._denied_ms = self._denied_ms, {}
+        for work in seen.work:
+            due_ms = earlier.get(name := (work.id, work.launch), NEVER)
+            if work.denial_ms is not None:
+                self._denied_ms[name] = min(due_ms, seen.now_ms + work.denial_ms)
+            elif due_ms == 0:
+                self._denied_ms[name] = 0
+        self._denied_ms = {name: ms * (ms > seen.now_ms) for name, ms in self._denied_ms.items()}
+        self.live = tuple(work for work in seen.work if self._denied_ms.get((work.id, work.launch)) != 0)
+        self.deadline_ms = min(filter(None, self._denied_ms.values()), default=NEVER)
+
+    def review(self, seen: Observation) -> None:
+        """Starts and drops timers. For when no turn runs and none is queued, which could arm work again."""
+        self._timers = {work.key: self._timers.get(work.key) or self._start(work, seen) for work in self.live}
+
+    def age(self) -> None:
+        """A new prompt has come, so what has a timer is from before it."""
+        for key, timer in self._timers.items():
+            if timer.will_end and not timer.is_old:
+                self._old_agents = [*self._old_agents, key][-MAX_REMEMBERED:]
+            timer.is_old = True
+
+    def leave_behind(self, seen: Observation) -> None:
+        """A prompt is about to be given, which need not wait for the shells that run now."""
+        self.review(seen)
+        self.age()
+
+    @property
+    def has_agents(self) -> bool:
+        """Whether something that will end is outstanding, or was at the last review."""
+        return any(each.will_end for each in self.live) or any(t.will_end for t in self._timers.values())
+
+    def holding(self, now_ms: int, rules: Rules) -> dict[str, int]:
+        """By id, until when each piece of work holds. It leaves out those that no longer do."""
+        ends = {work.id: self._end_ms(work, now_ms, rules) for work in self.live}
+        return {name: end_ms for name, end_ms in ends.items() if end_ms > now_ms}
+
+    def _start(self, work: Work, seen: Observation) -> Timer:
+        """Work from before the last turn is new only to a reader that has just begun to watch."""
+        since_ms = max(seen.turn.ended_ms, work.started_ms or 0) if seen.turn.ended_ms else seen.now_ms
+        if work.started_ms is not None and work.started_ms < seen.turn.started_ms:
+            since_ms = work.started_ms
+        if work.will_end and work.key in self._old_agents:
+            self._old_agents.remove(work.key)  # it has been given new work
+        return Timer(since_ms, work.will_end, work.parent in self._old_agents)
+
+    def _end_ms(self, work: Work, now_ms: int, rules: Rules) -> int:
+        timer = self._timers.get(work.key) or Timer(now_ms, work.will_end, False)
+        if work.will_end:
+            return timer.since_ms + rules.stale_ms
+        end_ms = timer.since_ms + rules.linger_ms
+        if work.is_endless or rules.scope is Scope.TURN or (work.due_ms or 0) > end_ms:
+            return 0
+        return 0 if rules.scope is Scope.PROMPT and (timer.is_old or work.is_listening) else end_ms

@@ -1,0 +1,180 @@
+"""What the machine is told, and what it answers. Times are milliseconds on a clock that is never set."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal
+
+NEVER = 2**62
+
+
+class Status(Enum):
+    """What the client says of itself."""
+
+    NONE = auto()  # it shows no status
+    UNCLEAR = auto()  # it says busy, as it would for a shell or an idle teammate
+    BUSY = auto()
+    FREE = auto()  # no turn or subagent runs
+    ASKING = auto()  # a permission request or a question is on screen
+    PANEL = auto()  # some other dialog is open, which stops the queue
+
+
+class Ending(Enum):
+    UNKNOWN = auto()
+    ANSWERED = auto()
+    INTERRUPTED = auto()
+    FAILED = auto()
+
+
+class Exit(Enum):
+    ENDED = auto()  # the client closed the session
+    DIED = auto()
+    MOVED = auto()  # another process goes on with the session
+
+
+class Call(Enum):
+    """How a hook tells of a dialog."""
+
+    REQUEST = auto()  # at once, though another hook may yet answer it
+    REMINDER = auto()  # nobody has come for some seconds
+    NUDGE = auto()  # some session needs a person, and it may be another
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """The main agent's latest turn.
+
+    Attributes:
+        number: Goes up with each turn, from 0 before the first.
+        is_open: No record of its end has been written. `ending` may be known all the same.
+        is_routine: A monitor, a schedule or a task that the person killed began it.
+        is_history: It is no turn to alert for: it ended before anyone watched, or was only a local command.
+        fault: With `FAILED`, the same for two turns that failed of the same cause.
+    """
+
+    number: int = 0
+    is_open: bool = False
+    ending: Ending = Ending.UNKNOWN
+    fault: str = ""
+    is_routine: bool = False
+    is_history: bool = False
+    started_ms: int = 0
+    ended_ms: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Stop:
+    """The latest Stop or StopFailure.
+
+    Attributes:
+        turn: The number of the turn that it ended.
+        is_settled: All its hooks have finished.
+        is_overtaken: A prompt that was given after it has begun a turn, or has had its own Stop.
+    """
+
+    number: int
+    turn: int
+    at_ms: int
+    fault: str = ""
+    is_settled: bool = False
+    is_overtaken: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    """The latest hook that told of a dialog."""
+
+    number: int
+    call: Call
+    at_ms: int
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """Something outstanding.
+
+    Attributes:
+        key: The same for a monitor that is armed again, and for each tick of a loop.
+        launch: Differs if the same id is started again.
+        will_end: It is a subagent or the like, and not something that may run for good.
+        is_listening: It looks like a server, which is only a guess.
+        denial_ms: If set, the client's own state says that it is over. That must last this long to count.
+        parent: The key of the subagent that started it.
+    """
+
+    id: str
+    key: str
+    launch: int = 0
+    will_end: bool = False
+    is_endless: bool = False
+    is_listening: bool = False
+    denial_ms: int | None = None
+    parent: str = ""
+    started_ms: int | None = None
+    due_ms: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """One client at one moment. Each count goes up when what it counts happens again.
+
+    Attributes:
+        spell: Counts changes of status, the last of which was at `status_ms`.
+        prompts: Counts prompts from a person or a peer.
+        sessions: Counts `/clear` and `/resume`.
+        writes: Counts changes of the transcript.
+        queued: Input is about to start a turn.
+        may_wake: A turn may start with no sign beforehand, as after a teammate's or a hook's last step.
+        is_behind: A later Stop is still to be told of, and the rest of this is already from after it.
+    """
+
+    now_ms: int
+    status: Status = Status.NONE
+    spell: int = 0
+    status_ms: int = 0
+    prompts: int = 0
+    sessions: int = 0
+    writes: int = 0
+    turn: Turn = Turn()
+    stop: Stop | None = None
+    ask: Ask | None = None
+    work: tuple[Work, ...] = ()
+    queued: bool = False
+    may_wake: bool = False
+    is_behind: bool = False
+    is_attended: bool = True
+    exit: Exit | None = None
+
+
+class Scope(Enum):
+    """Which shells, monitors, wake-ups and subscriptions are waited for."""
+
+    PROMPT = auto()  # those of the last prompt: alerts and `send --wait`
+    SESSION = auto()  # older ones too: `wait`
+    TURN = auto()  # none: `wait --turn`
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    linger_ms: int = 1_200_000
+    stale_ms: int = 10_800_000
+    input_delay_ms: int = 3000
+    scope: Scope = Scope.PROMPT
+
+
+@dataclass(frozen=True, slots=True)
+class Ring:
+    """`known` are the ids in `running` that an earlier alert has named."""
+
+    kind: Literal["done", "lingering", "failed", "input"]
+    running: tuple[str, ...] = ()
+    known: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Withdraw:
+    """Takes down the `input` alert, or one of the other kinds."""
+
+    is_input: bool
+
+
+Action = Ring | Withdraw

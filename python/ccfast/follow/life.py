@@ -1,0 +1,155 @@
+"""A follower's life: it starts with its client, sleeps until something changes, and leaves with it."""
+
+import gc
+import os
+import sys
+import threading
+from contextlib import suppress
+
+from ccfast import paths, processes
+from ccfast.deciding.machine import AT_REST
+from ccfast.deciding.observation import NEVER
+from ccfast.follow import memory, upkeep
+from ccfast.follow.clock import Clock
+from ccfast.follow.courier import Courier
+from ccfast.follow.evidence import Evidence
+from ccfast.follow.follower import Follower
+from ccfast.follow.note import Note
+from ccfast.follow.post import Post
+from ccfast.follow.watch import Watch, when_exits
+from ccfast.hook import notes
+
+TITLE = "ccfast-follower"
+
+
+def follow(key: str, lock: int | None) -> None:
+    """Follows the client whose folder is `key`, starting with its lock."""
+    _settle_in()
+    folder = notes.folder(key)
+    while lock is not None:
+        post = Post(folder, lock)
+        known, left = memory.load(folder), post.left_over()
+        found = [*left, *post.peek()]
+        if not (known := known or (_new_memory(found[0]) if found else None)):
+            post.release()
+        elif successor := Life(post, known, left).run():
+            with suppress(OSError):
+                notes.start_follower([*successor], key)
+            return
+        # A hook publishes and then tries the lock, and a follower unlocks and then looks again.
+        lock = notes.try_lock(folder) if {n.name for n in post.peek()} - {n.name for n in found} else None
+
+
+def follow_one(stored: bytes) -> None:
+    """For a note that could not be stored."""
+    _settle_in()
+    note = Note.parse("", stored)
+    Life(None, _new_memory(note), [note]).run()
+
+
+def _new_memory(first: Note) -> memory.Memory:
+    return memory.Memory(Evidence(first.client_pid, first.at_ms))
+
+
+def _settle_in() -> None:
+    """With its own title, a `pkill python` that is aimed at a dev server misses this process."""
+    if sys.platform in ("linux", "darwin"):
+        os.environ["SPT_NOENV"] = "1"
+        from setproctitle import setproctitle
+
+        setproctitle(TITLE)
+        del os.environ["SPT_NOENV"]
+    gc.freeze()
+    gc.enable()
+
+
+class Life:
+    """With no `post`, nothing is stored and no later note is heard of."""
+
+    def __init__(self, post: Post | None, known: memory.Memory, pending: list[Note]) -> None:
+        self._post, self._pending, self._clock = post, pending, Clock()
+        self._born_ms, self._pid = processes.started_ms(os.getpid()), known.evidence.pid
+        self._stirred = threading.Event()  # something may have changed since the last step
+        self._woken = threading.Event()
+        self._courier = Courier(self._woken.set)
+        self._follower = Follower(known, self._courier)
+        self._follower.is_deaf = not post
+        self._successor: tuple[str, ...] = ()
+        self._awaited: set[int] = set()
+        self._has_gone = False  # the client had, before the last step
+
+    def run(self) -> tuple[str, ...]:
+        """Returns the command that starts a newer ccfast's follower, if it has given way to that."""
+        watch, follower = Watch(self._stir), self._follower
+        watch.update(self._paths)
+        self._stirred.set()
+        while True:
+            self._woken.clear()
+            if self._stirred.is_set() or self._clock.steady_ms() >= follower.deadline_ms:
+                self._stirred.clear()
+                self._has_gone = follower.observer.has_gone
+                follower.step(self._take_notes)
+                self._await_exits()
+                if watch.update(self._paths):
+                    self._stir()
+            follower.forget_taken()
+            if self._post:
+                self._post.save(
+                    follower.memory, None if follower.memory.has_left else follower.narrator.card()
+                )
+            follower.send()
+            if not self._courier.is_busy and self._is_over():
+                break
+            timeout_ms = follower.deadline_ms - self._clock.steady_ms()
+            self._woken.wait(None if follower.deadline_ms == NEVER else timeout_ms / 1000)
+        if self._post:
+            self._post.release(clear=self._has_gone and not notes.waiting(self._post.folder))
+            upkeep.sweep_if_due()
+        watch.close()
+        return self._successor
+
+    @property
+    def _paths(self) -> set[str]:
+        """The configuration is among them only while a shorter limit could end a hold."""
+        follower = self._follower
+        config = {paths.config_file()} if follower.memory.machine.holding else set()
+        return follower.observer.paths | config | (self._post.paths if self._post else set())
+
+    def _stir(self) -> None:
+        self._stirred.set()
+        self._woken.set()
+
+    def _await_exits(self) -> None:
+        pids = {self._pid, *self._follower.observer.work.pids} - {0}
+        for pid in pids - self._awaited:
+            when_exits(pid, self._stir)
+        self._awaited |= pids
+
+    def _take_notes(self) -> list[Note]:
+        taken, self._pending = self._pending, []
+        if not self._post:
+            return taken
+        found = self._post.peek()
+        # Asked after looking, so that no note comes from a folder that has another follower.
+        if self._post.is_lost:
+            self._post.release()
+            self._post, self._follower.is_deaf = None, True
+            return taken
+        for note in filter(self._post.take, found):
+            taken.append(note)
+            if self._born_ms < note.installed_ms <= note.at_ms:
+                self._successor = note.launcher
+        return taken
+
+    def _is_over(self) -> bool:
+        follower = self._follower
+        if self._successor or self._has_gone:
+            return True
+        if not self._post or not self._pid:
+            return not follower.is_holding
+        if follower.memory.has_left:
+            return notes.is_awaited(self._pid)
+        # A running Python locks its files on Windows, which would keep ccfast from being upgraded.
+        return (
+            sys.platform == "win32" and follower.memory.machine.phase in AT_REST and not follower.is_holding
+        )

@@ -1,0 +1,58 @@
+"""A machine of one's own for a session, for `wait` and the views. It raises no alert."""
+
+import os
+from dataclasses import replace
+
+from ccfast import config
+from ccfast.claude.registry import Session
+from ccfast.deciding.machine import QUIET_MS
+from ccfast.deciding.observation import Observation, Scope
+from ccfast.follow import board, memory
+from ccfast.follow.clock import Clock
+from ccfast.follow.evidence import Evidence
+from ccfast.follow.observer import Observer, rules_of
+
+
+class Onlooker:
+    """It starts from what the session's follower knows, if it has one, and hears of the hooks through it."""
+
+    def __init__(self, session: Session, scope: Scope = Scope.PROMPT, clock: Clock | None = None) -> None:
+        self._folder = board.folder_of(session.pid)
+        known = memory.load(self._folder) or memory.Memory(Evidence(session.pid))
+        self.machine, self.evidence = known.machine, known.evidence
+        if not self.evidence.record:
+            self.evidence.saw_record(session)
+            self.evidence.switch(session.session_id, 0)
+        self.observer = Observer(self.evidence, is_hooked=False, clock=clock)
+        self._config = config.load()
+        self._rules = rules_of(self._config, scope)
+
+    @property
+    def paths(self) -> set[str]:
+        """The files whose change calls for another step."""
+        return self.observer.paths | {os.path.join(self._folder, memory.NAME)}
+
+    def step(self) -> Observation:
+        """Its first step takes a status that has lasted as if it had been watched all along."""
+        if known := memory.load(self._folder):
+            for note in known.evidence.notes:
+                if note.payload.session_id == self.evidence.session_id:
+                    self.evidence.take(note)
+        is_first = not self.machine.since_ms
+        seen = self.observer.look(self._config)
+        if is_first and not seen.queued:
+            self.machine.step(replace(seen, now_ms=self.changed_ms(seen)), self._rules)
+            while self.machine.deadline_ms < seen.now_ms:
+                self.machine.step(replace(seen, now_ms=self.machine.deadline_ms), self._rules)
+        self.machine.step(seen, self._rules)
+        return seen
+
+    def glance(self) -> board.Card:
+        seen = self.step()
+        return self.observer.card(self.machine, self.observer.moment.wall(self.changed_ms(seen)))
+
+    @staticmethod
+    def changed_ms(seen: Observation) -> int:
+        """When the client last did anything that shows."""
+        stamps = (seen.status_ms, seen.turn.started_ms, seen.turn.ended_ms)
+        return max((each for each in stamps if each), default=seen.now_ms - QUIET_MS)
