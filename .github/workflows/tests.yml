@@ -22,6 +22,7 @@ jobs:
         build: [native]
         include:
           - { runner: ubuntu-24.04, python: "3.13", build: pure }
+          - { runner: macos-26, python: "3.13", build: native }
     env:
       CCFAST_BUILD: ${{ matrix.build }}
       UV_LOCKED: "1"
@@ -32,4 +33,17 @@ jobs:
       - uses: astral-sh/setup-uv@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: uv run pytest
+      - if: runner.os == 'macOS'
+        run: brew install tmux
+      - if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install --yes tmux
+      - name: The real Claude Code and the plugin, where a skipped test fails
+        if: runner.os == 'macOS'
+        run: uv run pytest -n 3 tests/client tests/plugin
+        env:
+          CCFAST_TEST_ALL: "1"
+      - name: The other tests
+        if: runner.os == 'macOS' && !cancelled()
+        run: uv run pytest --ignore tests/client --ignore tests/plugin
+      - if: runner.os != 'macOS'
+        run: uv run pytest

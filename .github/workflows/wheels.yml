@@ -31,7 +31,7 @@ jobs:
           - { kind: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm }
           - { kind: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
           - { kind: x86_64-apple-darwin, runner: macos-15-intel }
-          - { kind: aarch64-apple-darwin, runner: macos-15 }
+          - { kind: aarch64-apple-darwin, runner: macos-26 }
           - { kind: x86_64-pc-windows-msvc, runner: windows-2025 }
     env:
       ENGINE: ${{ matrix.kind == 'pure' && 'python' || 'native' }}
@@ -53,7 +53,7 @@ jobs:
       - name: Install and run on Alpine
         if: endsWith(matrix.kind, 'musl')
         run: docker run --rm --volume "$PWD:/src:ro" --workdir /src python:3.11-alpine python packaging/smoke.py "$ENGINE" dist/*
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.kind }}
           path: dist/
@@ -67,7 +67,7 @@ jobs:
     permissions:
       id-token: write
     steps:
-      - uses: actions/download-artifact@v6
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -1,0 +1,71 @@
+"""The plugin, installed by the real Claude Code from a git URL."""
+
+import os
+import subprocess
+
+import pytest
+
+from ccfast.hook import journal
+from tests.client.launcher import find_client
+from tests.client.steps import background_agent, call, say
+from tests.plugin.conftest import ROOT, machine, wheels  # noqa: F401
+from tests.recorder import Recorder
+from tests.support import ccfast, eventually
+
+
+def run(*argv, cwd=None):
+    offline = {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+    done = subprocess.run(
+        argv, cwd=cwd, env=os.environ | offline, stdin=subprocess.DEVNULL, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture
+def alerts(machine, home):  # noqa: F811
+    machine.add("uv", "git", "tmux")
+    for words in ("init", "add .", "commit -m first"):
+        run(
+            "git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words.split(), cwd=machine.checkout
+        )
+    # The client takes no file: URL, so git is told where this one is.
+    url = "http://127.0.0.1:1/ccfast.git"
+    run("git", "config", "--global", f"url.{machine.checkout.as_uri()}.insteadOf", url)
+    run(find_client(), "plugin", "marketplace", "add", url)
+    run(find_client(), "plugin", "install", "ccfast@ccfast")
+    (home / ".claude.json").unlink()  # so that the launcher writes its own, which skips the onboarding
+    return Recorder(home)
+
+
+@pytest.mark.parametrize("manifest", ["marketplace.json", "plugin.json"])
+def test_the_client_finds_the_manifests_valid(manifest):
+    run(find_client(), "plugin", "validate", "--strict", ROOT / ".claude-plugin" / manifest)
+
+
+@pytest.mark.parametrize("has_package", [False, True])
+def test_one_alert_after_a_subagent(alerts, claude, model, gate, has_package):
+    if has_package:  # not on PATH, so the plugin's own copy runs beside it
+        assert "is on too" in ccfast("install").stdout
+    work = gate()
+    session = claude.interactive()
+    session.wait_for_screen("ccfast is setting itself up")
+    agent = background_agent(model.script(say("Found it.", work)))
+    session.type(model.script(agent, say("Started."), say("All done.")))
+    eventually(lambda: any(entry["event"] == "Stop" for entry in journal.read()), 150)
+    assert alerts.all() == []
+    work.open()
+    eventually(alerts.all, 90)
+    session.type(model.script(call("Bash", command="ccfast doctor"), say("Checked.")))
+    assert "ccfast@ccfast is on" in model.wait_to_hear("Result")
+    eventually(lambda: len(alerts.all()) > 1, 90)
+    assert [alert["body"].splitlines()[-1] for alert in alerts.all()] == ["All done.", "Checked."]
+    assert "ccfast:sessions" in str(model.requests[0])
+    assert "setting itself up" not in str(model.requests)
+
+
+def test_a_first_session_that_ends_before_the_set_up_still_alerts(alerts, claude, model):
+    assert claude.headless(model.script(say("The answer."))).finish() == 0
+    eventually(alerts.all, 150)
+    assert [(alert["kind"], alert["body"].splitlines()[-1]) for alert in alerts.all()] == [
+        ("done", "The answer.")
+    ]

@@ -1,0 +1,72 @@
+import json
+import os
+import shutil
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.plugin import wheelhouse
+from tests.support import eventually, missing, require
+
+ROOT = Path(__file__).parents[2]
+PARTS = (".claude-plugin", "bin", "plugin", "native", "packaging", "python")
+
+
+class Machine:
+    """Has a Python, no ccfast and no network. The dependencies are in `wheels`."""
+
+    def __init__(self, home, wheels):
+        self._home, self._wheels = home, wheels
+        self.checkout = home.parent / "a checkout"
+        built = shutil.ignore_patterns("target", "_native", "__pycache__")
+        for name in PARTS:
+            shutil.copytree(ROOT / name, self.checkout / name, ignore=built)
+        for name in ("pyproject.toml", "README.md", "LICENSE"):
+            shutil.copy(ROOT / name, self.checkout)
+        self._path, self._bin = os.environ["PATH"], home.parent / "bin"
+        self._bin.mkdir()
+        (self._bin / "python3").symlink_to(os.path.realpath(sys.executable))
+        os.environ.update(PATH=f"{self._bin}:/usr/bin:/bin", CCFAST_BUILD="pure", UV_PYTHON_DOWNLOADS="never")
+        self.connect()
+
+    def add(self, *programs):
+        for program in programs:
+            (self._bin / program).symlink_to(shutil.which(program, path=self._path) or missing(program))
+
+    def connect(self, is_connected=True):
+        folder = str(self._wheels if is_connected else self._bin)
+        os.environ.update(PIP_NO_INDEX="1", PIP_FIND_LINKS=folder)
+        (self._home / ".config/uv").mkdir(parents=True, exist_ok=True)
+        settings = f"no-index = true\nno-cache = true\nfind-links = [{json.dumps(folder)}]\n"
+        (self._home / ".config/uv/uv.toml").write_text(settings)
+
+    def set_ups(self):
+        """The set-ups that still run. They work in the plugin's data folder."""
+        data = self._home / ".claude/plugins/data"
+        return [p for p in psutil.process_iter(["cwd"]) if Path(p.info["cwd"] or "/").is_relative_to(data)]
+
+    def wait_for_set_ups(self):
+        eventually(lambda: not self.set_ups(), 150)
+
+
+@pytest.fixture(scope="session")
+def wheels(tmp_path_factory):
+    if sys.platform == "win32":
+        pytest.skip("needs a POSIX system")
+    if not find_spec("hatchling") or not (ROOT / "plugin").is_dir():
+        missing("hatchling and a checkout")
+    wheelhouse.pack(folder := tmp_path_factory.mktemp("wheels"), "ccfast", "hatchling")
+    return folder
+
+
+@pytest.fixture
+def machine(home, wheels):
+    require("git")
+    machine = Machine(home, wheels)
+    yield machine
+    machine.wait_for_set_ups()
+    for log in home.glob(".claude/plugins/data/*/setup.log"):
+        print(log.read_text())  # shown on failure

@@ -1,0 +1,21 @@
+import json
+from importlib import metadata
+
+import pytest
+
+from ccfast.install import hooks
+from tests.plugin.conftest import ROOT
+
+pytestmark = pytest.mark.skipif(not (ROOT / "plugin").is_dir(), reason="the sdist has no plugin")
+
+
+def test_it_registers_what_install_does():
+    entry = {"type": "command", "command": '. "${CLAUDE_PLUGIN_ROOT}/plugin/hook.sh"'}
+    expected = {name: [event.group(entry)] for name, event in hooks.EVENTS.items()}
+    assert json.loads((ROOT / "plugin/hooks.json").read_text()) == {"hooks": expected}
+
+
+def test_it_has_the_packages_version():
+    """Users get an update only when this changes."""
+    manifest = json.loads((ROOT / ".claude-plugin/plugin.json").read_text())
+    assert manifest["version"] == metadata.version("ccfast")
