@@ -118,6 +118,12 @@ def test_it_dies_of_the_signal_that_the_command_died_of(spawn, number):
 
 
 @posix_only
+def test_the_status_survives_a_caller_that_ignores_its_children():
+    ignore = python("signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.execv(sys.argv[1], sys.argv[1:])")
+    assert subprocess.run([*ignore, *RUN, "sh", "-c", "exit 3"]).returncode == 3
+
+
+@posix_only
 def test_a_closed_reader_ends_the_command(spawn):
     job = spawn("yes", program=RUN)
     job.process.stdout.readline()

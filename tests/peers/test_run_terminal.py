@@ -2,6 +2,7 @@
 
 import os
 import select
+import shlex
 import sys
 
 import pytest
@@ -111,16 +112,36 @@ def test_what_the_command_does_not_read_is_left_for_the_shell(terminal):
     terminal.read_to(b"shell: two")
 
 
-def test_ctrl_z_stops_the_job_and_fg_resumes_it(terminal, home):
+def in_a_shell(terminal, home, code):
     require("bash")
-    (home / "program.py").write_text(f"import time\n{CURSES}")
+    (home / "program.py").write_text(f"import os, signal\n{code}")
     terminal.start("bash", "--norc", "-i")
     terminal.read_to(b"PROMPT>")
-    terminal.type(f"{' '.join(RUN)} {sys.executable} program.py\n".encode())
-    terminal.read_to(b"READY")
+    terminal.type(f"{shlex.join([*RUN, sys.executable])} program.py\n".encode())
+
+
+@pytest.mark.parametrize("stop", ["SIGTSTP", "SIGSTOP"])
+def test_at_ctrl_z_the_command_tidies_up_before_the_job_stops_and_fg_resumes_it(terminal, home, stop):
+    code = (
+        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTSTP]); print('ready')\n"
+        "signal.sigwait([signal.SIGTSTP]); signal.pthread_sigmask(signal.SIG_SETMASK, []); print('tidy')\n"
+        f"signal.raise_signal(signal.{stop}); print('got', input())"
+    )
+    in_a_shell(terminal, home, code)
+    terminal.read_to(b"ready")
     terminal.type(b"\x1a")
-    terminal.read_to(b"Stopped")
+    assert b"tidy" in terminal.read_to(b"Stopped")
+    terminal.read_to(b"PROMPT>")
     terminal.type(b"fg\n")
-    terminal.read_to(b"READY")
-    terminal.type(b"q")
-    terminal.read_to(b"got q")
+    terminal.read_to(b"program.py")
+    terminal.type(b"it\n")
+    terminal.read_to(b"got it")
+
+
+def test_a_command_that_ignores_ctrl_z_goes_on(terminal, home):
+    in_a_shell(
+        terminal, home, "signal.signal(signal.SIGTSTP, signal.SIG_IGN); print('ready'); print('got', input())"
+    )
+    terminal.read_to(b"ready")
+    terminal.type(b"\x1ait\n")
+    assert b"Stopped" not in terminal.read_to(b"got it") + terminal.read_to(b"PROMPT>")

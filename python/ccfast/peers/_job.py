@@ -12,11 +12,27 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
+import psutil
+
 from ccfast.peers._relay import Relay, last_line
 
 STDOUT, STDERR = 1, 2
-# After Ctrl-Z a full-screen program puts the terminal back, through the relays, before it stops.
+# A full-screen program puts the terminal back before it stops, and that has to pass through the relays.
 SUSPEND_DELAY_S = 0.1
+if sys.platform == "win32":
+    SIGNALS = ["SIGINT", "SIGBREAK"]
+else:
+    SIGNALS = [
+        "SIGINT",
+        "SIGQUIT",
+        "SIGTERM",
+        "SIGHUP",
+        "SIGUSR1",
+        "SIGUSR2",
+        "SIGWINCH",
+        "SIGTSTP",
+        "SIGCHLD",
+    ]
 
 
 class Ending(NamedTuple):
@@ -64,30 +80,49 @@ def _signals_passed_on(relays: set[Relay]) -> Iterator["asyncio.Future[subproces
     started: asyncio.Future[subprocess.Popen[bytes]] = loop.create_future()
 
     def handle(number: int, frame: object) -> None:
-        if sys.platform == "win32":
-            return  # the console tells the command itself
-        if number == signal.SIGTSTP:
+        loop.call_soon_threadsafe(
+            started.add_done_callback, lambda _: _pass_on(number, started.result(), relays)
+        )
+
+    with ExitStack() as restore:
+        for number in (signal.Signals[name] for name in SIGNALS):
+            # The command inherits what is ignored, as under nohup. But an ignored SIGCHLD loses its status.
+            if signal.getsignal(number) != signal.SIG_IGN or number.name == "SIGCHLD":
+                restore.callback(signal.signal, number, signal.signal(number, handle))
+        yield started
+
+
+def _pass_on(number: int, child: "subprocess.Popen[bytes]", relays: set[Relay]) -> None:
+    if sys.platform == "win32":
+        return  # the console tells the command itself
+    if number == signal.SIGCHLD:
+        # The shell watches this process, so it has to stop when the command does, and only then.
+        if _is_stopped(child) and _in_the_foreground():
             time.sleep(SUSPEND_DELAY_S)
-            signal.signal(number, signal.SIG_DFL)
-            os.kill(os.getpid(), number)
-            signal.signal(number, handle)
-            return
+            _suspend()
+    elif number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP) and _in_the_foreground():
+        pass  # the terminal has sent it to the command too, and twice often means "skip the clean-up"
+    elif number == signal.SIGTSTP:
+        _suspend()
+    else:
         if number == signal.SIGWINCH:
             for relay in relays:
                 relay.copy_size()
-        elif number in (signal.SIGINT, signal.SIGQUIT) and _in_the_foreground():
-            return  # the terminal has sent it to the command too, and twice often means "skip the clean-up"
-        loop.call_soon_threadsafe(started.add_done_callback, lambda _: started.result().send_signal(number))
+        child.send_signal(number)
 
-    if sys.platform == "win32":
-        names = ["SIGINT", "SIGBREAK"]
-    else:
-        names = ["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGWINCH", "SIGTSTP"]
-    with ExitStack() as restore:
-        for number in (signal.Signals[name] for name in names):
-            if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup, which the command should inherit
-                restore.callback(signal.signal, number, signal.signal(number, handle))
-        yield started
+
+def _is_stopped(child: "subprocess.Popen[bytes]") -> bool:
+    try:
+        return psutil.Process(child.pid).status() == psutil.STATUS_STOPPED
+    except psutil.Error:
+        return False
+
+
+def _suspend() -> None:
+    if sys.platform != "win32":
+        handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, handler)
 
 
 def _in_the_foreground() -> bool:
