@@ -32,6 +32,12 @@ def _patient(monkeypatch):
     monkeypatch.setattr(_client, "OBJECTION_S", 60)
 
 
+@pytest.fixture
+def _unopposed(monkeypatch):
+    """For a test whose messages meet no objection, so that none is waited for."""
+    monkeypatch.setattr(_client, "OBJECTION_S", 0.01)
+
+
 @pytest.fixture(autouse=True)
 def new_loop():
     """Replaced by each of `LOOPS` for a test that needs one."""

@@ -17,6 +17,7 @@ from tests.peers.wire import Probe, until
 from tests.support import linux_only
 
 
+@pytest.mark.usefixtures("_unopposed")
 async def test_a_message_arrives_and_its_subscription_waits_for_the_work():
     async with peers.Peer("tool") as peer, peers.Client("ci") as client:
         peer.idle("stale")
@@ -84,6 +85,7 @@ async def test_a_subscription_whose_message_is_turned_away_is_an_error():
         assert caught.value.receipt.status == "refused"
 
 
+@pytest.mark.usefixtures("_unopposed")
 async def test_a_burst_is_refused_before_it_is_sent(monkeypatch):
     monkeypatch.setattr(_pacing, "REFILL_S", 1e6)
     async with Probe() as probe, peers.Client() as client:
@@ -104,6 +106,7 @@ async def test_a_message_over_the_cap_is_refused_before_it_is_sent(text):
         assert probe.frames == []
 
 
+@pytest.mark.usefixtures("_unopposed")
 async def test_a_message_just_under_the_cap_arrives_whole():
     async with peers.Peer("tool") as peer, peers.Client() as client:
         await client.send("tool", "語" * 1_040_000)
@@ -161,9 +164,11 @@ async def test_a_killed_session_is_noticed_without_a_notice():
 @linux_only
 async def test_a_kernel_without_pidfds_still_shows_a_kill(monkeypatch):
     monkeypatch.setattr("ccfast.peers._unix_processes.SYS_PIDFD_OPEN", 9999)
+    monkeypatch.setattr("ccfast.peers._unix_processes.POLL_S", 0.01)
+    monkeypatch.setattr("ccfast.peers._subscription.LAST_WORDS_S", 0.01)
     async with FakeSession() as fake, peers.Client() as client:
         subscription = await client.subscribe("alpha")
-        await stays_pending(subscription.future, 0.8)
+        await stays_pending(subscription.future, 0.1)
         fake.kill()
         assert (await subscription).state == "exited"
 
@@ -188,12 +193,14 @@ def test_a_subscription_expires_after_12_hours_and_says_so():
         runner.run(main())
 
 
+@pytest.mark.usefixtures("_unopposed")
 async def test_the_message_goes_before_its_subscription():
     async with Probe() as probe, peers.Client() as client:
         await client.subscribe(probe.session, "hello")
         assert [type(await probe.next()) for _ in range(2)] == [Post, Subscribe]
 
 
+@pytest.mark.usefixtures("_unopposed")
 async def test_the_own_session_is_reached_with_the_token_from_the_environment(monkeypatch):
     with pytest.raises(peers.UnknownSession, match="only under Claude Code"):
         peers.find(".")

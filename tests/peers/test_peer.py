@@ -4,7 +4,7 @@ import asyncio
 import os
 import signal
 import sys
-import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -93,6 +93,7 @@ async def test_silent_connections_are_dropped_and_one_that_spoke_is_kept(monkeyp
 
 async def test_the_oldest_of_too_many_connections_are_dropped(monkeypatch):
     monkeypatch.setattr(_inbox, "MAX_CONNECTIONS", 3)
+    monkeypatch.setattr(_inbox, "SWEEP_S", 0.02)
     async with Probe() as probe:
         connections = [await Connection.open(probe.session) for _ in range(5)]
         await asyncio.gather(*(connection.closed.wait() for connection in connections[:2]))
@@ -240,11 +241,11 @@ async def test_a_stall_costs_no_connection_that_is_still_to_be_read(monkeypatch)
     monkeypatch.setattr(_inbox, "MAX_CONNECTIONS", 0)
     async with Probe() as probe, peers.Peer("tool") as peer:
         connection = await Connection.open(peers.find("tool"))
-        [inbox] = peer._inboxes.values()
+        [inbox], loop = peer._inboxes.values(), asyncio.get_running_loop()
         await until(lambda: inbox.connections)
         inbox._sweeper.cancel()
         connection.write(probe.subscription()[1])
-        time.sleep(2 * _inbox.SWEEP_S)
+        inbox.loop = SimpleNamespace(time=lambda: loop.time() + 10, call_later=loop.call_later)  # the stall
         inbox._sweep()  # a timer that is overdue runs before the sockets are looked at
         await until(lambda: peer.subscribers)
         await connection.finish(b"")
