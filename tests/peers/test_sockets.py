@@ -12,6 +12,7 @@ import pytest
 from ccfast import peers
 from ccfast.peers import _outbox
 from ccfast.peers._frames import Post, Subscribe, encode, new_id
+from ccfast.peers._mailbox import Sender
 from ccfast.peers._system import system
 from tests.peers.fake import stays_pending
 from tests.peers.wire import Connection, Probe, until, write_to
@@ -144,7 +145,8 @@ async def test_a_path_too_long_for_a_socket_falls_back(home, monkeypatch):
         assert peers.find("tool").inbox == f"{system.SHARED_TMP}/cc-socks-{os.getuid()}/{os.getpid()}.sock"
 
 
-async def test_a_subscriber_that_never_reads_holds_up_neither_others_nor_the_exit(folder):
+async def test_a_subscriber_that_never_reads_holds_up_neither_others_nor_the_exit(folder, monkeypatch):
+    monkeypatch.setattr(_outbox, "ANSWER_PATIENCE_S", 0.2)
     async with Probe() as probe:
         with deaf_listener(folder / "deaf.sock"):
             async with peers.Peer("tool") as peer:
@@ -155,6 +157,21 @@ async def test_a_subscriber_that_never_reads_holds_up_neither_others_nor_the_exi
                 assert (await probe.next()).detail == "done"
 
 
+@linux_only
+async def test_in_a_crowd_those_that_do_not_read_hold_up_nobody_and_lose_nothing(folder, monkeypatch):
+    monkeypatch.setattr(_outbox, "MAX_ANSWERS_IN_FLIGHT", 1)
+    monkeypatch.setattr(_outbox, "ANSWER_PATIENCE_S", 600)
+    async with Probe() as probe:
+        with deaf_listener(folder / "deaf.sock") as deaf:
+            outbox = _outbox.Outbox(max_owed=9)
+            outbox.put(Sender(os.getpid(), str(folder / "deaf.sock")), b"first\n")
+            outbox.put(Sender(os.getpid(), probe.path), encode(Post("1", "", "second")))
+            await outbox.drain()
+            assert (await probe.next()).content == "second"
+            with deaf.accept()[0] as connection:
+                assert connection.recv(99) == b"first\n"
+
+
 async def test_a_large_message_to_an_inbox_that_never_reads_is_not_reported_as_sent(folder, monkeypatch):
     monkeypatch.setattr(_outbox, "PATIENCE_S", 0.1)
     folder.mkdir(0o700)
@@ -162,6 +179,17 @@ async def test_a_large_message_to_an_inbox_that_never_reads_is_not_reported_as_s
         async with peers.Client() as client:
             with pytest.raises(peers.Unreachable, match="not reading"):
                 await client.send(peers.Session(0, inbox=str(folder / "1.sock")), "語" * 1_000_000)
+
+
+@linux_only
+async def test_an_inbox_that_hangs_up_without_reading_is_an_error(folder):
+    folder.mkdir(0o700)
+    with deaf_listener(folder / "1.sock") as listener:
+        posting = asyncio.create_task(_outbox.post(0, str(folder / "1.sock"), b"hello\n"))
+        with (await asyncio.to_thread(listener.accept))[0]:
+            await stays_pending(posting, 0.02)
+        with pytest.raises(ConnectionResetError):
+            await posting
 
 
 @linux_only

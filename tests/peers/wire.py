@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import sys
 
 from ccfast.peers import _registry
 from ccfast.peers._frames import Auth, Subscribe, encode, new_id
@@ -29,7 +30,10 @@ class Connection(asyncio.Protocol):
     @classmethod
     async def open(cls, session, *, auth=True):
         self = cls()
-        await system.connect(session.inbox, self, None, 30)
+        if sys.platform == "win32":
+            await system.connect(session.inbox, self, None, 30)
+        else:
+            await asyncio.get_running_loop().create_unix_connection(lambda: self, session.inbox)
         if auth and system.TOKEN_REQUIRED:
             self.write(encode(Auth(_registry.token_for(session.pid, session.inbox))))
         return self

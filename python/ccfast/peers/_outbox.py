@@ -15,50 +15,14 @@ ANSWER_PATIENCE_S = 1.0
 MAX_ANSWERS_IN_FLIGHT = 64
 
 
-class _Letter(asyncio.Protocol):
-    __slots__ = ("closed", "transport")
-
-    def __init__(self, closed: "asyncio.Future[Exception | None]") -> None:
-        self.closed = closed
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        if not self.closed.done():
-            self.closed.set_result(exc)
-
-    def give_up(self) -> None:
-        # What the kernel has taken stays readable after this end closes.
-        unsent = self.transport.get_write_buffer_size()
-        self.connection_lost(TimeoutError("it is not reading") if unsent else None)
-
-
-async def post(pid: int, path: str, lines: bytes, *, is_answer: bool = False) -> None:
+async def post(pid: int, path: str, lines: bytes, *, is_answer: bool = False, hurry: bool = False) -> None:
     """Raises OSError if the lines were not handed over. An answer goes only to the process `pid` itself."""
-    loop = asyncio.get_running_loop()
     patience_s = ANSWER_PATIENCE_S if is_answer else PATIENCE_S
     # Answers can go out by the thousand, so they look for a key file only where its token is required.
     keyed = system.TOKEN_REQUIRED or not is_answer
     if token := _registry.token_for(pid, path) if keyed else _registry.inherited_token(path):
         lines = encode(Auth(token)) + lines
-    letter = _Letter(loop.create_future())
-    await system.connect(path, letter, pid if is_answer else None, patience_s)
-    transport, timer = letter.transport, loop.call_later(patience_s, letter.give_up)
-    try:
-        if transport.is_closing():
-            raise ConnectionResetError("it hung up")
-        transport.write(lines)
-        # Staying until the inbox closes lets it ask the kernel who wrote, which macOS tells only until then.
-        if transport.can_write_eof():
-            transport.write_eof()
-        else:
-            transport.close()
-        if error := await letter.closed:
-            raise error
-    finally:
-        timer.cancel()
-        transport.abort()
+    await system.hand_over(path, lines, pid if is_answer else None, patience_s, hurry)
 
 
 class Outbox:
@@ -96,8 +60,10 @@ class Outbox:
             while self._waiting:
                 sender = self._waiting.popleft()
                 lines, self._lines[sender] = self._lines[sender], []
+                # With a crowd in line, waiting for each inbox to read would hold up all the rest.
+                hurry = len(self._waiting) >= MAX_ANSWERS_IN_FLIGHT
                 try:
-                    await post(sender.pid, sender.address, b"".join(lines), is_answer=True)
+                    await post(sender.pid, sender.address, b"".join(lines), is_answer=True, hurry=hurry)
                 except OSError:
                     pass  # it has gone, or the address was never its own
                 self._owed[sender.pid] -= len(lines)

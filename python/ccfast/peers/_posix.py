@@ -10,6 +10,7 @@ import stat
 import struct
 import sys
 from collections.abc import Callable, Container
+from contextlib import suppress
 
 from ccfast import files
 from ccfast.peers._errors import PeerError
@@ -96,7 +97,31 @@ async def listen(folder: str, factory: Callable[[], asyncio.Protocol]) -> tuple[
     return path, close
 
 
-async def connect(path: str, protocol: asyncio.Protocol, owner_pid: int | None, patience_s: float) -> None:
+async def hand_over(path: str, data: bytes, owner_pid: int | None, patience_s: float, hurry: bool) -> None:
+    """Raises OSError unless the socket took `data`. Then, unless in a `hurry`, waits for the inbox to close.
+
+    It uses a bare socket, since a transport of the loop's costs more than a short write does.
+    """
+    loop = asyncio.get_running_loop()
+    with await _connect(path, owner_pid, patience_s) as connection:
+        if rest := data[connection.send(data) :]:
+            try:
+                async with asyncio.timeout(patience_s):
+                    await loop.sock_sendall(connection, rest)
+            except TimeoutError:
+                raise TimeoutError("it is not reading") from None
+        # The inbox asks the kernel who wrote, which macOS tells only while this end is open.
+        if hurry and sys.platform != "darwin":
+            await asyncio.sleep(0)
+            return
+        with suppress(OSError):  # macOS objects if the inbox has closed already
+            connection.shutdown(socket.SHUT_WR)
+        with suppress(TimeoutError):  # what the kernel has taken stays readable after this end closes
+            async with asyncio.timeout(patience_s):
+                await loop.sock_recv(connection, 1)
+
+
+async def _connect(path: str, owner_pid: int | None, patience_s: float) -> socket.socket:
     """Raises OSError unless this user, and the process `owner_pid` if one is given, listens at `path`."""
     if not (_is_own(path.rpartition("/")[0]) and stat.S_ISSOCK(os.lstat(path).st_mode)):
         raise PermissionError("it is not a socket in a real folder of this user's")
@@ -104,8 +129,7 @@ async def connect(path: str, protocol: asyncio.Protocol, owner_pid: int | None, 
     began_s = loop.time()
     while True:
         try:
-            connection = _open(path, owner_pid)
-            break
+            return _open(path, owner_pid)
         except OSError as error:
             # A full backlog or a lack of descriptors passes, and there is no event for that.
             passing = error.errno in (errno.EAGAIN, errno.EMFILE)
@@ -113,7 +137,6 @@ async def connect(path: str, protocol: asyncio.Protocol, owner_pid: int | None, 
             if loop.time() - began_s >= limit_s:
                 raise
         await asyncio.sleep(RETRY_S)
-    await loop.create_unix_connection(lambda: protocol, sock=connection)
 
 
 def caller(transport: asyncio.BaseTransport) -> int | None:

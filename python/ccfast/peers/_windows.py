@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Container
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 assert sys.platform == "win32"
 
@@ -54,6 +54,43 @@ async def listen(folder: str, factory: Callable[[], asyncio.Protocol]) -> tuple[
         server.close()
 
     return path, close
+
+
+async def hand_over(path: str, data: bytes, owner_pid: int | None, patience_s: float, hurry: bool) -> None:
+    """Raises OSError unless the pipe took `data`. A pipe has no half-close, so `hurry` changes nothing."""
+    loop = asyncio.get_running_loop()
+    letter = _Letter(loop.create_future())
+    await connect(path, letter, owner_pid, patience_s)
+    transport, timer = letter.transport, loop.call_later(patience_s, letter.give_up)
+    try:
+        if transport.is_closing():
+            raise ConnectionResetError("it hung up")
+        transport.write(data)
+        transport.close()
+        if error := await letter.closed:
+            raise error
+    finally:
+        timer.cancel()
+        transport.abort()
+
+
+class _Letter(asyncio.Protocol):
+    __slots__ = ("closed", "transport")
+
+    def __init__(self, closed: "asyncio.Future[Exception | None]") -> None:
+        self.closed = closed
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if not self.closed.done():
+            self.closed.set_result(exc)
+
+    def give_up(self) -> None:
+        # What the kernel has taken stays readable after this end closes.
+        unsent = self.transport.get_write_buffer_size()
+        self.connection_lost(TimeoutError("it is not reading") if unsent else None)
 
 
 async def connect(path: str, protocol: asyncio.Protocol, owner_pid: int | None, patience_s: float) -> None:
