@@ -1,5 +1,9 @@
 //! The text that the client puts in a prompt's place: task notices and teammates' messages.
 
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::json::{Value, clean};
 use crate::ledger::Cause;
 use crate::records::Event;
@@ -9,7 +13,9 @@ use crate::time::time_ms;
 
 pub(crate) const FINISHED: [&str; 5] = ["completed", "failed", "killed", "stopped", "cancelled"];
 const OPENING_CHARS: usize = 8192;
+const FIRST_WORDS_CHARS: usize = 32;
 const TEAMMATE_TAG: &str = "<teammate-message teammate_id=\"";
+static TEAMMATE_WORD: LazyLock<Finder> = LazyLock::new(|| Finder::new("teammate-message"));
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
@@ -76,6 +82,10 @@ pub fn text_of(content: Value) -> Value {
 /// Enough of the text to tell what it is. Nothing reads past a notice's result, so that is not decoded.
 pub fn opening_of(text: Value) -> String {
     let raw = text.inside();
+    // Only a notice is read beyond its first words, and long prompts and skills are common.
+    if raw.first().is_some_and(|first| !b"<\\ \t\r".contains(first)) {
+        return unescape(raw, FIRST_WORDS_CHARS).into_owned();
+    }
     let mut opening =
         unescape(&raw[..find_tag(raw, "<result>").unwrap_or(raw.len())], OPENING_CHARS).into_owned();
     opening.drain(..opening.len() - opening.trim_start_matches([' ', '\t', '\r', '\n']).len());
@@ -84,7 +94,7 @@ pub fn opening_of(text: Value) -> String {
 
 /// The events of the teammates' messages in `text`, if it holds any.
 pub fn teammate_messages(text: Value) -> Vec<Event> {
-    if find_tag(text.inside(), "teammate-message").is_none() {
+    if TEAMMATE_WORD.find(text.inside()).is_none() {
         return Vec::new();
     }
     let event = |message: &str| {
