@@ -1,28 +1,31 @@
 """First and resumed scans, their memory, and how both grow."""
 
+import itertools
 import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from benches.figures import Figures, cell, check, number, size_name
-from ccfast.bench.contenders import BASELINE, Contenders
+from ccfast.bench.contenders import BASELINE, RG, Contenders
 from ccfast.bench.generate import generate
+from ccfast.bench.history import History, expect
 from ccfast.bench.timing import Contender, Result, measure
 from ccfast.synthetic import Session, encode, notice
 from ccfast.transcript import available_engines
 
-BASELINE_NEEDLES = ("Async agent launched", "Command running in background", "task-notification")
-FEW_NEEDLES = "rg -c -F, the baseline's 3 needles"
+NATIVE, PYTHON = "native, first scan", "python, first scan"
+HISTORY_FILES = 400
 TASK_COUNTS = (5_000, 50_000)
 
 
 def timed(contenders: list[Contender], runs: int) -> dict[str, Result]:
     results = measure(contenders, runs)
     for result in results:  # quoted markers fool the baseline script, and its cell says so
-        check(result.is_right or result.name == BASELINE, f"wrong answer from {result.name}")
+        check(result.is_right or result.name == BASELINE, f"{result.name}: {result.fault}")
     return {result.name: result for result in results}
 
 
@@ -45,69 +48,111 @@ def generated(path: Path, size_bytes: int, scratch: Path, hook: str, near_misses
     return contenders
 
 
-def first_scans(contenders: Contenders, runs: int) -> dict[str, Result]:
+def joiner(folder: Path) -> Callable[[Path, int], None]:
+    """It writes a file of at least so many bytes from the next whole transcripts in `folder`, round and round."""
+    found = sorted(path for path in folder.rglob("*.jsonl") if path.stat().st_size)
+    check(found, f"no transcript in {folder}")
+    transcripts = itertools.cycle(found)
+
+    def join(path: Path, size_bytes: int) -> None:
+        with path.open("wb", buffering=0) as file:  # a line at a time, as the client does
+            while file.tell() < size_bytes:
+                with next(transcripts).open("rb") as lines:
+                    file.writelines(line if line.endswith(b"\n") else line + b"\n" for line in lines)
+
+    return join
+
+
+def joined(folder: Path, size_bytes: int, scratch: Path, hook: str) -> Contenders:
+    joiner(folder)(path := scratch / f"real-{size_bytes}.jsonl", size_bytes)
+    os.sync()
+    return Contenders(str(path), scratch, hook)
+
+
+def first_scans(contenders: Contenders, runs: int, *, is_large: bool = False) -> dict[str, Result]:
     """Programs that are compared take their turns together, and the more often the quicker they are."""
     quick = [contenders.first_scan("native"), contenders.cat(), contenders.rg()]
-    quick.append(contenders.rg(BASELINE_NEEDLES, FEW_NEEDLES))
     close = [contenders.first_scan("python"), contenders.baseline()]
+    if is_large:
+        return timed(quick, 3 * runs) | timed(close, min(runs, 3))
     slow = [contenders.first_scan(name) for name in available_engines() if name not in ("native", "python")]
-    return timed(quick, 5 * runs) | timed(close, 3 * runs) | timed([*slow, contenders.full_parse()], runs)
+    return timed(quick, 7 * runs) | timed(close, runs) | timed([*slow, contenders.full_parse()], min(runs, 3))
 
 
 def resumed_scans(contenders: Contenders, runs: int) -> dict[str, Result]:
     true = Contender("/bin/true", ["/bin/true"], contenders.env)
     python = Contender("python -c pass", [sys.executable, "-c", "pass"], contenders.env)
     others = [contenders.resumed_scan(engine) for engine in available_engines() if engine != "native"]
-    return timed([contenders.resumed_scan("native"), true], 60 * runs) | timed([*others, python], 10 * runs)
+    return timed([contenders.resumed_scan("native"), true], 40 * runs) | timed([*others, python], 3 * runs)
 
 
-def _table(columns: dict[str, dict[str, Result]]) -> list[list[str]]:
-    names = next(iter(columns.values()))
-    rows = [[name, *(cell(results[name]) for results in columns.values())] for name in names]
-    return [["ms", *columns], *rows]
+def _table(columns: dict[str, dict[str, Result]], *ratios: tuple[str, str]) -> list[list[str]]:
+    def times(name: str) -> list[str]:
+        return [name, *(cell(results[name]) if name in results else "" for results in columns.values())]
+
+    def ratio(name: str, other: str) -> list[str]:
+        figures = (results[name].median_ms / results[other].median_ms for results in columns.values())
+        return [f"**{name.partition(',')[0]} ÷ {other}**", *map(number, figures)]
+
+    return [["ms", *columns], *map(times, next(iter(columns.values()))), *itertools.starmap(ratio, ratios)]
 
 
-def _ratio(results: dict[str, Result], name: str, other: str) -> float:
-    return results[name].median_ms / results[other].median_ms
+def run(
+    figures: Figures, files: dict[int, Contenders], near_misses: Contenders, real: dict[int, Contenders], runs: int
+) -> None:
+    """Real transcripts, if there are any, take the place of the largest generated one."""
+    columns = {f"Generated, {size_name(size)}": files[size] for size in list(files)[: -1 if real else None]}
+    columns |= {f"Real, {size_name(size)}": contenders for size, contenders in real.items()}
+    largest = list(columns)[-1]
+    first = {name: first_scans(file, runs, is_large=name == largest) for name, file in columns.items()}
+    first["Near misses"] = first_scans(near_misses, min(runs, 3))
+    figures.tables["first scans"] = _table(first, (NATIVE, "cat"), (PYTHON, BASELINE))
+    memory = [number(peak_mb(file.first_scan("native"))) for file in (*columns.values(), near_misses)]
+    figures.tables["first scans"].append(["native, peak memory in MB", *memory])
 
-
-def run(figures: Figures, files: dict[int, Contenders], near_misses: Contenders, runs: int) -> None:
-    first = {size_name(size): first_scans(contenders, runs) for size, contenders in files.items()}
     resumed = {size_name(size): resumed_scans(contenders, runs) for size, contenders in files.items()}
-    near = first_scans(near_misses, runs)
-    figures.tables["first scans"] = _table(first | {"Near misses": near})
-    figures.tables["resumed scans"] = _table(resumed)
+    figures.tables["resumed scans"] = _table(resumed, ("native, resumed", "/bin/true"))
 
-    native, python, baseline = "native, first scan", "python, first scan", BASELINE
-    _, middle, largest = first
-    for size in (middle, largest):
-        results, case = first[size], f"First scan, {size}"
-        figures.target(case, _ratio(results, native, "cat"), "at most", 1.3, "× `cat`")
-        figures.target(case, _ratio(results, native, "rg -c -F"), "under", 1, "× `rg`")
-        figures.target(case, _ratio(results, baseline, native), "at least", 12, "× as fast as the baseline")
-    figures.target("First scan, near misses", _ratio(near, native, "cat"), "at most", 4, "× `cat`")
-    for size, results in resumed.items():
-        ratio = _ratio(results, "native, resumed", "/bin/true")
-        figures.target(f"`--check` with a checkpoint, {size}", ratio, "at most", 2, "× `/bin/true`")
-    for size in (middle, largest):
-        ratio = _ratio(first[size], python, baseline)
-        figures.target(f"Pure Python, first scan, {size}", ratio, "at most", 1, "× the baseline")
-    ratio = _ratio(resumed[largest], "python, resumed", "python -c pass")
-    figures.target(f"Pure Python with a checkpoint, {largest}", ratio, "at most", 2, "× `python -c pass`")
-    ratio = first[largest][native].median_ms / first[middle][native].median_ms
-    figures.target("Ten times the bytes", ratio, "at most", 11, "× the time")
-    memory = peak_mb(files[max(files)].first_scan("native"))
-    figures.target(f"Peak memory of a first scan, {largest}", memory, "under", 16, "MB")
-
-    everything = first[largest] | resumed[largest]
-    labels = {"native, resumed": "ccfast, with its checkpoint", native: "ccfast, first scan", "cat": "cat"}
-    labels |= {"rg -c -F": "rg -c -F", python: "ccfast in pure Python, first scan", baseline: baseline}
+    everything = first[largest] | resumed[size_name(max(files))]
+    labels = {"native, resumed": "ccfast, with its checkpoint", NATIVE: "ccfast, first scan", "cat": "cat"}
+    labels |= {RG: RG, PYTHON: "ccfast in pure Python, first scan", BASELINE: BASELINE}
     figures.chart = {label: everything[name].median_ms for name, label in labels.items()}
+
+
+def run_history(figures: Figures, real: Path | None, size_bytes: int, scratch: Path, runs: int) -> None:
+    """`ccfast scan` on a folder. On one with a single prompt in it, it shows the cost of Python's start."""
+    folder, tiny = scratch / "history", scratch / "tiny"
+    folder.mkdir()
+    tiny.mkdir()
+    join, written = joiner(real) if real else None, 0
+    for index in range(1, HISTORY_FILES + 1):
+        path, wanted = folder / f"{index:03}.jsonl", max(1, size_bytes * index // HISTORY_FILES - written)
+        if join:
+            join(path, wanted)
+        else:
+            with path.open("wb") as file:
+                generate(file, wanted)
+        if (written := written + path.stat().st_size) >= size_bytes:
+            break
+    Session(lambda record: (tiny / "a.jsonl").write_bytes(encode(record)), lambda: 1).prompt()
+    os.sync()
+    whole, start = (
+        History(str(place), {str(path): expect(str(path)) for path in sorted(place.iterdir())}, scratch)
+        for place in (folder, tiny)
+    )
+    scan, empty = whole.scan("native"), replace(start.scan("native"), name="the same on one line: Python's start")
+    results = timed([scan, empty, whole.rg(), whole.cat()], 3 * runs)
+    ratio = (results[scan.name].median_ms - results[empty.name].median_ms) / results[RG].median_ms
+    figures.tables["history"] = [
+        ["ms", f"{size_name(size_bytes)} in {len(whole.expected)} files"],
+        *([name, cell(result)] for name, result in results.items()),
+        [f"**native, less the start, ÷ {RG}**", number(ratio)],
+    ]
 
 
 def _write_tasks(path: Path, count: int, finished: bool) -> None:
     now_ms = time.time_ns() // 1_000_000
-    with path.open("wb") as file:
+    with path.open("wb", buffering=0) as file:
         session = Session(lambda record: file.write(encode(record)), lambda: now_ms - 60_000)
         for task in (f"t{index:08}" for index in range(count)):
             call = session.shell(task) if int(task[-1]) % 2 else session.subagent(task)
@@ -127,5 +172,3 @@ def run_tasks(figures: Figures, scratch: Path, hook: str, runs: int) -> None:
         os.sync()
         results = timed(scans, 2 * runs)
         rows += [[scan.name, cell(results[scan.name]), number(peak_mb(scan))] for scan in scans]
-        ratio = _ratio(results, scans[1].name, scans[0].name)
-        figures.target(f"Ten times the {state} tasks", ratio, "at most", 11, "× the time")

@@ -4,10 +4,11 @@ from collections import Counter
 
 import pytest
 
-from ccfast.bench import baseline, generate
+from ccfast.bench import answers, baseline, generate
 from ccfast.bench.timing import Contender, measure
 from ccfast.transcript import available_engines
 from tests.support import ccfast
+from tests.transcripts import Transcript
 
 
 def test_a_generated_transcript_has_real_proportions(home):
@@ -27,9 +28,9 @@ def test_a_generated_transcript_has_real_proportions(home):
     assert by_record == pytest.approx(generate.RECORD_SHARES, abs=0.02)
     assert by_length == pytest.approx(generate.LENGTH_SHARES, abs=0.02)
     assert [share for _, share in sorted(count_by_length.items())] == pytest.approx(
-        [0.53, 0.38, 0.09, 0], abs=0.04
+        [0.39, 0.46, 0.15, 0], abs=0.04
     )
-    assert sum(not line.isascii() for line in lines) / len(lines) == pytest.approx(0.19, abs=0.05)
+    assert sum(not line.isascii() for line in lines) / len(lines) == pytest.approx(0.21, abs=0.05)
     assert baseline.pending_tasks(path) == expected
 
 
@@ -63,5 +64,33 @@ def test_bench_shows_where_the_baseline_is_wrong_on_a_users_file(home):
     before = path.read_bytes()
     done = ccfast("bench", path, "--runs", "1")
     assert [line.split()[0] for line in done.stdout.splitlines() if "WRONG" in line] == ["baseline"]
+    assert "Why baseline script is wrong: it would wait for" in done.stdout
     assert (done.returncode, path.read_bytes()) == (0, before)
     assert "not a size" in ccfast("bench", "--size", "lots").stderr
+
+
+def test_bench_gives_one_total_for_a_folder(home):
+    (folder := home / "history").mkdir()
+    (folder / "notes.jsonl").write_text("{}")
+    Transcript(folder / "a.jsonl", live=True).shell("b")
+    Transcript(folder / "b.jsonl", live=True).monitor("m")
+    done = ccfast("bench", "history", "--runs", "1", "--json")
+    total = json.loads(done.stdout)
+    faults = {row["name"]: row["fault"] for row in total["results"]}
+    assert (done.returncode, total["files"]) == (0, 2)
+    assert {f"{engine}, ccfast scan" for engine in available_engines()} <= faults.keys()
+    fault = faults.pop("baseline script")
+    assert "1 of 2 transcripts" in fault
+    assert fault.endswith("b.jsonl: it misses 1 running task(s), such as the monitor m")
+    assert not any(faults.values())
+
+
+def test_a_wrong_report_is_explained_by_what_differs():
+    right = {"verdict": "done", "running": [], "turn": {"open": False, "count": 2}, "scanned_bytes": 9}
+    report = right | {"engine": "native"}
+    assert answers.report_fault(report, right, "native", 0) == ""
+    assert answers.report_fault(report, right, "native", 4) == "its `scanned_bytes` is 9, not 5"
+    wrong = report | {"turn": {"open": False, "count": 1}}
+    assert answers.report_fault(wrong, right, "native", 0).startswith(
+        'its `turn` is {"count":1}, not {"count":2}'
+    )

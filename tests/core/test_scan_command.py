@@ -2,14 +2,17 @@ import gzip
 import json
 import os
 import re
+import sys
 from functools import partial
 
 import pytest
 
 from ccfast import jsonio
+from ccfast.cli._parallel import BATCH_BYTES
 from ccfast.synthetic import notice, timestamp
-from ccfast.transcript import _python, find_transcript
+from ccfast.transcript import _python, find_transcript, project_transcript
 from ccfast.transcript.verify import first_difference
+from tests.peers.fake import FakeSession
 from tests.support import ccfast
 from tests.transcripts import Transcript
 
@@ -41,7 +44,7 @@ def test_a_legacy_code_page_shows_what_it_can(home, monkeypatch):
     assert "echo ??" in ccfast("scan", path).stdout
 
 
-def test_the_default_is_this_folders_newest_transcript(home):
+def test_the_default_is_this_folders_project_transcript(home):
     assert "no transcript for" in ccfast("scan").stderr
     folder = home / ".claude" / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(home))
     folder.mkdir(parents=True)
@@ -53,6 +56,63 @@ def test_the_default_is_this_folders_newest_transcript(home):
     assert "new.jsonl: background" in shown
     assert "echo '[red] ]0;title '" in shown
     assert (find_transcript("old"), find_transcript("absent")) == (str(old.path), None)
+
+
+def project(home, folder, name="session"):
+    """A transcript of a session that was started in `folder`."""
+    folder.mkdir(parents=True, exist_ok=True)
+    place = home / ".claude" / "projects" / re.sub(r"[^a-zA-Z0-9]", "-", str(folder))
+    place.mkdir(parents=True, exist_ok=True)
+    transcript = Transcript(place / f"{name}.jsonl", live=True)
+    transcript.prompt()
+    return transcript
+
+
+def test_a_project_is_found_from_any_folder_in_it(home, monkeypatch):
+    t = project(home, home / "api")
+    (inner := home / "api" / "src" / "db").mkdir(parents=True)
+    (inner / "rows.jsonl").write_text('{"id": 1}')
+    Transcript(home / "api" / "sample.jsonl").prompt()
+    assert [report["path"] for report in rows("api", inner)] == [str(t.path)] * 2
+    monkeypatch.chdir(inner)
+    assert rows(cwd=inner)[0]["path"] == str(t.path)
+
+
+def test_the_projects_folder_may_be_named_or_differ_in_case(home, monkeypatch):
+    t, named = project(home, home / "api"), project(home, home / "work")
+    monkeypatch.setattr(os.path, "normcase", str.lower)  # as on Windows
+    assert project_transcript(str(home / "API")) == str(t.path)
+    monkeypatch.setenv("CLAUDE_CODE_PROJECT_DIR_NAME", named.path.parent.name)
+    assert project_transcript(str(home / "api")) == str(t.path)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(home / ".claude"))
+    assert project_transcript(str(home / "api")) == str(named.path)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in session needs Unix sockets")
+def test_a_session_is_found_by_its_name_or_the_start_of_it(home):
+    with FakeSession("backend") as session, FakeSession("backup"):
+        session.prompt()
+        assert [report["turn"]["prompts"] for report in rows("backend", "backe")] == [1, 1]
+        assert "ambiguous" in ccfast("scan", "back").stderr
+        assert "no session has that name" in ccfast("scan", "front").stderr
+
+
+def test_a_history_ends_with_one_total(home, engine, monkeypatch):
+    monkeypatch.setenv("CCFAST_ENGINE", engine)
+    first, second, third = (project(home, home / name) for name in "abc")
+    first.reply("x" * BATCH_BYTES)
+    second.shell("b")
+    (third.path.parent / "empty.jsonl").touch()
+    (agents := third.path.parent / "session" / "subagents").mkdir(parents=True)
+    Transcript(agents / "agent-a.jsonl").prompt()
+    history = home / ".claude" / "projects"
+    total = "Total of 3 transcripts, 8.4 MB: 2 done, 1 background, 1 skipped\n"
+    done = ccfast("scan", "--json", history)
+    paths = [json.loads(line)["path"] for line in done.stdout.splitlines()]
+    assert (done.returncode, done.stderr, paths) == (0, total, [str(t.path) for t in (first, second, third)])
+    shown = ccfast("scan", history).stdout
+    assert (shown.count(".jsonl"), shown.endswith(total)) == (1, True)
+    assert ccfast("scan", "--verify", history).stdout.endswith(": 3 agree, 1 skipped\n")
 
 
 def test_stdin(t):
@@ -99,6 +159,23 @@ def test_turns(t):
     ]
     assert (steps[2]["line"], steps[2]["detail"]) == (5, "make all")
     assert "make all" in ccfast("scan", "--turns", t.path).stdout
+
+
+def test_turns_have_their_first_words_and_their_length(t):
+    t.now_ms += 90_000
+    t.end_turn()
+    t.bang("make all")
+    t.now_ms += 4000
+    t.halt("Budget used up")
+    t.system("turn_duration")
+    t.user("<command-message>review</command-message>\n<command-name>/review</command-name>")
+    t.interrupt()
+    t.prompt([{"type": "text", "text": text} for text in ("<ide_selection>a</ide_selection>", "Why " * 50)])
+    assert [(step["detail"][:24], step["duration_ms"] // 1000) for step in rows("--turns", t.path)] == [
+        *(("Do the work", 0), ("", 90), ("!make all", 0), ("halted: Budget used up", 4)),
+        *(("/review", 0), ("interrupted", 0), ("Why " * 6, 0)),
+    ]
+    assert "1m 30s" in ccfast("scan", "--turns", t.path).stdout
 
 
 def test_verify_reports_where_the_client_counts_otherwise(t):

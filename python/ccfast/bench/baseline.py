@@ -1,6 +1,7 @@
 """The kind of Stop hook that ccfast replaces, less its banner: it reads the whole transcript at each Stop.
 
 Run as a script, it takes the payload on stdin and prints the pending tool-use ids as JSON.
+With a payload on each line, it prints a line for each.
 """
 
 import json
@@ -38,4 +39,5 @@ def pending_tasks(path: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(pending_tasks(json.load(sys.stdin)["transcript_path"])))
+    for payload in sys.stdin:
+        print(json.dumps(pending_tasks(json.loads(payload)["transcript_path"])))

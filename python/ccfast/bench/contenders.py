@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
-import site
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from ccfast import jsonio
-from ccfast.bench import baseline, full_parse
-from ccfast.bench.timing import Contender
+from ccfast.bench import answers, baseline, full_parse
+from ccfast.bench.timing import Contender, scratch_environment
 from ccfast.transcript import _checkpoint
 from ccfast.transcript._scanner import available_engines, load_engine, request
 
@@ -22,25 +20,15 @@ NEEDLES = (
     *('"queue-operation"', '"queued_command"', '"subtype"', '"role":"user","content":"'),
     *('askId"', '"status"', '"success"', '"task_id"', '"shell_id"', '"humanSchedule"', '"scheduledFor"'),
 )
-BASELINE = "baseline script"
-COMPARED = ("verdict", "running", "turn")
+BASELINE, RG = "baseline script", "rg -c -F"
 
 
 class Contenders:
-    """They run with `scratch` as their home, so the user's own checkpoints are neither used nor changed."""
-
     def __init__(self, transcript: str, scratch: Path, hook: str) -> None:
         self.transcript, self.hook = os.path.abspath(transcript), hook
         self.size_bytes = os.path.getsize(transcript)
         self.payload = json.dumps({"transcript_path": self.transcript, "hook_event_name": "Stop"}).encode()
-        self.env = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
-        self.env |= {
-            "HOME": str(scratch),
-            "USERPROFILE": str(scratch),
-            "XDG_STATE_HOME": str(scratch / "state"),
-        }
-        # With --user, the package is found through the real home.
-        self.env["PYTHONUSERBASE"] = site.getuserbase()
+        self.env = scratch_environment(scratch)
         name = os.path.basename(_checkpoint.path_for(self.transcript, b""))
         self.checkpoint = scratch / "state" / "ccfast" / "checkpoints" / name
         self.checkpoint.parent.mkdir(parents=True, exist_ok=True)
@@ -77,53 +65,56 @@ class Contenders:
         self.checkpoint.write_bytes(stored)
 
     def baseline(self) -> Contender:
-        launches = {task["tool_use_id"] for task in self.expected["running"] if task["kind"] != "wakeup"}
+        def fault(output: bytes) -> str:
+            return answers.baseline_fault(output, self.expected)
 
-        def is_right(output: bytes) -> bool:
-            return bool(output) and set(json.loads(output)) == launches
-
-        return Contender(
-            BASELINE, [sys.executable, "-P", baseline.__file__], self.env, self.payload, is_right
-        )
+        argv = [sys.executable, "-P", baseline.__file__]
+        return Contender(BASELINE, argv, self.env, self.payload).judged_by(fault)
 
     def full_parse(self) -> Contender:
         argv = [sys.executable, "-P", full_parse.__file__]
-        return Contender("full parse with json", argv, self.env, self.payload, self._report_check(0))
+        return Contender("full parse with json", argv, self.env, self.payload).judged_by(
+            self._report_check(0)
+        )
 
     def cat(self) -> Contender:
         return Contender("cat", [shutil.which("cat") or "cat", self.transcript], self.env)
 
-    def rg(self, needles: tuple[str, ...] = NEEDLES, name: str = "rg -c -F") -> Contender:
-        wanted = [needle.encode() for needle in needles]
-        with open(self.transcript, "rb") as file:
-            count = sum(any(map(line.__contains__, wanted)) for line in file)
-        argv = [
-            shutil.which("rg") or "rg",
-            "-a",
-            "-c",
-            "-F",
-            *(f"-e{needle}" for needle in needles),
-            self.transcript,
-        ]
-        return Contender(
-            name, argv, self.env, is_right=lambda output: int(output or 0) == count, exit_codes=(0, 1)
+    def rg(self, needles: tuple[str, ...] = NEEDLES, name: str = RG) -> Contender:
+        count = count_lines(self.transcript, needles)
+        return Contender(name, rg_command([self.transcript], needles), self.env, exit_codes=(0, 1)).judged_by(
+            lambda output: answers.count_fault(output, count)
         )
 
     def _check(self, name: str, engine: str, offset: int, prepare: Callable[[], object]) -> Contender:
         env = self.env | {"CCFAST_ENGINE": engine}
-        return Contender(
-            name, [self.hook, "--check"], env, self.payload, self._report_check(offset, engine), prepare
-        )
+        contender = Contender(name, [self.hook, "--check"], env, self.payload, prepare=prepare)
+        return contender.judged_by(self._report_check(offset, engine))
 
-    def _report_check(self, offset: int, engine: str | None = None) -> Callable[[bytes], bool]:
-        def matches(report: dict[str, Any]) -> bool:
-            return all(report.get(key) == self.expected[key] for key in COMPARED)
-
-        def is_right(output: bytes) -> bool:
+    def _report_check(self, offset: int, engine: str | None = None) -> Callable[[bytes], str]:
+        def fault(output: bytes) -> str:
             report = jsonio.load_object(output) or {}
-            if not matches(report):  # a task may have aged out since the expected answer was made
-                self.expected = full_parse.report(self.payload)
-            read_all = report.get("scanned_bytes") == self.expected["scanned_bytes"] - offset
-            return matches(report) and read_all and report.get("engine") == engine
+            if answers.report_fault(report, self.expected, engine, offset):
+                self.expected = full_parse.report(self.payload)  # a task may have aged out since it was made
+            return answers.report_fault(report, self.expected, engine, offset)
 
-        return is_right
+        return fault
+
+
+def rg_command(files: Sequence[str], needles: Sequence[str] = NEEDLES) -> list[str]:
+    return [
+        shutil.which("rg") or "rg",
+        "-a",
+        "-c",
+        "-I",
+        "-F",
+        *(f"-e{needle}" for needle in needles),
+        *files,
+    ]
+
+
+def count_lines(path: str, needles: Sequence[str] = NEEDLES) -> int:
+    """What `rg_command` must count."""
+    wanted = [needle.encode() for needle in needles]
+    with open(path, "rb") as file:
+        return sum(any(map(line.__contains__, wanted)) for line in file)

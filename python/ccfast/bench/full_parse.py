@@ -16,5 +16,10 @@ def report(payload: bytes, now_ms: int | None = None) -> dict[str, Any]:
     return _python.run(path, b"", payload, request(now_ms), _python.parse_all)[1]
 
 
+def finished_report(path: str) -> dict[str, Any]:
+    """As `ccfast scan` reads it."""
+    return _python.run(path, b"", None, request(None, finish=True), _python.parse_all)[1]
+
+
 if __name__ == "__main__":
     print(json.dumps(report(sys.stdin.buffer.read())))

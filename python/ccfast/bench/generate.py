@@ -1,6 +1,7 @@
 """Transcripts of any size, with the proportions of real ones.
 
-The shares below were measured on 60 public transcripts. tests/test_bench.py holds the generator to them.
+The shares below were measured on 228 public transcripts, credited in docs/benchmarks.md.
+tests/test_bench.py holds the generator to them.
 """
 
 import math
@@ -12,16 +13,18 @@ from typing import BinaryIO
 from ccfast.synthetic import Record, Session, encode, notice
 
 # Shares of the bytes: by kind of record, by length of line, and of lines about background work or the queue.
-RECORD_SHARES = {"result": 0.39, "assistant": 0.25, "progress": 0.21, "other": 0.15}
-LENGTH_SHARES = {1 << 10: 0.14, 4 << 10: 0.30, 64 << 10: 0.47, 2600 << 10: 0.09}
-TASK_SHARE = 0.088
-NON_ASCII_LINES = 0.19
+RECORD_SHARES = {"result": 0.54, "assistant": 0.27, "progress": 0.09, "user": 0.054, "other": 0.046}
+LENGTH_SHARES = {1 << 10: 0.07, 4 << 10: 0.25, 64 << 10: 0.58, 2600 << 10: 0.10}
+TASK_SHARE = 0.016
+NON_ASCII_LINES = 0.21
+# Of the tool results: those that have a key which a launch has too, and so are parsed.
+KEYED_RESULTS = 0.05
 # For each class of length, the range that its lines are drawn from, evenly on a logarithmic scale.
 LENGTHS = {
     1 << 10: (400, 760),
-    4 << 10: (1050, 2900),
-    64 << 10: (4200, 26_000),
-    2600 << 10: (66_000, 480_000),
+    4 << 10: (1050, 2700),
+    64 << 10: (4200, 28_000),
+    2600 << 10: (66_000, 170_000),
 }
 # Bulk lines are drawn from pools, since encoding each one anew would take a minute a gigabyte.
 POOL_BYTES = 1 << 20
@@ -140,7 +143,11 @@ class _Generator:
             output = self.text(room // 2)
             read = {"type": "text", "file": {"filePath": "/home/user/project/a.py", "content": output}}
             ran = {"stdout": output, "stderr": "", "interrupted": False, "isImage": False}
-            session.result(call, self.random.choice([read, ran]), output)
+            answered = {"status": "completed", "content": [{"type": "text", "text": output}]}
+            is_keyed = self.random.random() < KEYED_RESULTS
+            session.result(call, answered if is_keyed else self.random.choice([read, ran]), output)
+        elif kind == "user":  # mostly the text of skills
+            session.user([{"type": "text", "text": self.text(room)}], isMeta=True)
         elif kind == "assistant":
             session.reply(self.text(room))
         elif kind == "progress":
@@ -153,17 +160,12 @@ class _Generator:
         return encode(made[0])
 
     def write_record(self, record: Record) -> None:
-        kind = (
-            "result"
-            if "toolUseResult" in record
-            else "assistant"
-            if record["type"] == "assistant"
-            else "other"
-        )
-        self.write(kind, encode(record))
+        kind = "result" if "toolUseResult" in record else record["type"]
+        self.write(kind if kind in RECORD_SHARES else "other", encode(record))
 
     def write(self, kind: str, line: bytes) -> None:
         self.file.write(line)
+        self.file.flush()  # as the client does: a file that was written in large pieces reads faster
         self.written += len(line)
         self.by_record[kind] += len(line)
         self.by_length[next(top for top in LENGTH_SHARES if len(line) < top)] += len(line)

@@ -1,29 +1,20 @@
-"""Taking a file from the command line as a transcript, or saying why it is none."""
+"""Taking files, folders and sessions from the command line as transcripts, or saying why they are none."""
 
 import codecs
 import os
-import shutil
 import stat
-import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from typing import NamedTuple
 
 import click
 
-from ccfast import jsonio
+from ccfast import jsonio, paths, transcript
 from ccfast.text import one_line
 from ccfast.transcript._lines import read_lines
 
 RECORD_FIELDS = {
-    "uuid",
-    "parentUuid",
-    "sessionId",
-    "messageId",
-    "leafUuid",
-    "message",
-    "operation",
-    "subtype",
-    "toolUseResult",
+    *("uuid", "parentUuid", "sessionId", "messageId", "leafUuid"),
+    *("message", "operation", "subtype", "toolUseResult"),
 }
 FORMATS = {
     codecs.BOM_UTF16_LE: "it is UTF-16, and transcripts are UTF-8",
@@ -32,37 +23,112 @@ FORMATS = {
 }
 
 
-@contextmanager
-def readable(name: str) -> Iterator[str]:
-    """The path of a regular file that holds the transcript `name`, which may be a pipe or `-`."""
-    with ExitStack() as stack:
-        try:
-            path = name
-            if name == "-" or stat.S_ISFIFO(os.stat(name).st_mode):
-                path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "transcript.jsonl")
-                with click.open_file(name, "rb") as source, open(path, "wb") as copy:
-                    shutil.copyfileobj(source, copy)
-            if reason := _why_no_transcript(path):
-                raise click.ClickException(f"{one_line(name, 1000)}: no transcript record in it: {reason}")
-            yield path
-        except BrokenPipeError:
-            raise
-        except OSError as error:
-            raise click.ClickException(f"{one_line(name, 1000)}: {error.strerror}") from None
+class Source(NamedTuple):
+    name: str  # to show
+    path: str  # of a regular file, unless a device was named
+    size_bytes: int
+    folder: str = (
+        ""  # the folder of transcripts that was named, if it is from one. It may then be no transcript
+    )
 
 
-def _why_no_transcript(path: str) -> str:
-    with open(path, "rb") as file:
-        if reason := FORMATS.get(file.read(2)):
-            return reason
-        size, too_long = os.fstat(file.fileno()).st_size, False
-        for _, line in read_lines(file, 0, size):
-            record = jsonio.load_object(line) or {}
-            if "type" in record and not RECORD_FIELDS.isdisjoint(record):
-                return ""
-            too_long |= not line
+class Unreadable(click.ClickException):
+    def __init__(self, name: str, reason: object) -> None:
+        super().__init__(f"{one_line(name, 1000)}: {reason}")
+
+
+def sources(argument: str, stack: ExitStack) -> list[Source]:
+    """What an argument stands for. A copy of a pipe lasts as long as `stack`. Raises Unreadable."""
+    try:
+        if argument == "-" or stat.S_ISFIFO(mode := os.stat(argument).st_mode):
+            return [_source(_copy(argument, stack))._replace(name=argument)]
+        return _in_folder(argument) if stat.S_ISDIR(mode) else [_source(argument)]
+    except FileNotFoundError as error:
+        if path := _of_session(argument) or transcript.find_transcript(argument):
+            return [_source(path)]
+        raise Unreadable(argument, f"{error.strerror}, and no session has that name") from None
+    except OSError as error:
+        raise Unreadable(argument, error.strerror) from None
+
+
+def of_project(folder: str) -> list[Source]:
+    """The newest transcript of the project that `folder` is in."""
+    if not (path := transcript.project_transcript(folder)):
+        raise click.ClickException(f"Claude Code has no transcript for {one_line(folder, 1000)}")
+    return [_source(path)]
+
+
+def _source(path: str, folder: str = "") -> Source:
+    return Source(path, path, os.path.getsize(path), folder)
+
+
+def _copy(pipe: str, stack: ExitStack) -> str:
+    import shutil
+    import tempfile
+
+    path = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "transcript.jsonl")
+    with click.open_file(pipe, "rb") as source, open(path, "wb") as copy:
+        shutil.copyfileobj(source, copy)
+    return path
+
+
+def _in_folder(folder: str) -> list[Source]:
+    """A project stands for its newest transcript, even if it holds others, such as its tests' samples."""
+    own = os.path.join(os.path.realpath(paths.claude_dir()), "")
+    is_claudes = os.path.join(os.path.realpath(folder), "").startswith(own)
+    if not is_claudes and (path := transcript.newest_transcript(folder)):
+        return [_source(path)]
+    found = _beneath(folder)
+    if any(not why_no_transcript(source.path) for source in found):
+        return found
+    if is_claudes:
+        raise Unreadable(folder, "no transcript in it")
+    return [_source(path)] if (path := _of_session(folder)) else of_project(folder)
+
+
+def _beneath(folder: str) -> list[Source]:
+    """A subagent's own transcript says nothing of what is outstanding."""
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in ("subagents", "node_modules", ".git"))
+        for path in (os.path.join(parent, name) for name in sorted(files) if name.endswith(".jsonl")):
+            if os.path.isfile(path):
+                found.append(_source(path, folder))
+    return found
+
+
+def _of_session(name: str) -> str:
+    from ccfast import peers
+    from ccfast.cli._names import resolve
+
+    try:
+        session = resolve(name)
+    except peers.UnknownSession as error:
+        if error.candidates:
+            raise click.ClickException(str(error)) from None
+        return ""
+    if not (path := session.transcript_path):
+        raise Unreadable(name, "that session has no transcript")
+    return path
+
+
+def why_no_transcript(path: str) -> str:
+    """Nothing if it is one."""
+    try:
+        with open(path, "rb") as file:
+            if reason := FORMATS.get(file.read(2)):
+                return f"no transcript record in it: {reason}"
+            size, too_long = os.fstat(file.fileno()).st_size, False
+            for _, line in read_lines(file, 0, size):
+                record = jsonio.load_object(line) or {}
+                if "type" in record and not RECORD_FIELDS.isdisjoint(record):
+                    return ""
+                too_long |= not line
+    except OSError as error:
+        return str(error.strerror)
     if too_long:
-        return "a line is over the limit of 128 MiB"
-    return (
+        return "no transcript record in it: a line is over the limit of 128 MiB"
+    reason = (
         "a transcript has one JSON record on each line, and no line is one" if size else "the file is empty"
     )
+    return f"no transcript record in it: {reason}"

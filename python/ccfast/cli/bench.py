@@ -5,6 +5,7 @@ import math
 import os
 import re
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,12 @@ from rich.text import Text
 
 from ccfast.bench.contenders import BASELINE, Contenders
 from ccfast.bench.generate import generate
-from ccfast.bench.timing import Result, measure
+from ccfast.bench.history import Expected, History, expect
+from ccfast.bench.timing import Contender, Result, measure
 from ccfast.cli._hook import hook_path
 from ccfast.cli._output import print_table
-from ccfast.cli._transcripts import readable
+from ccfast.cli._parallel import each
+from ccfast.cli._transcripts import Source, Unreadable, sources, why_no_transcript
 from ccfast.text import one_line
 
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9}
@@ -33,7 +36,9 @@ def _parse_size(context: click.Context, option: click.Parameter, text: str) -> i
 
 
 @click.command()
-@click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(allow_dash=True, readable=False))
+@click.argument(
+    "places", nargs=-1, metavar="[FILE|FOLDER]...", type=click.Path(allow_dash=True, readable=False)
+)
 @click.option(
     "--size",
     metavar="SIZE",
@@ -43,31 +48,31 @@ def _parse_size(context: click.Context, option: click.Parameter, text: str) -> i
     help="Of the generated transcript.",
 )
 @click.option(
-    "--runs", default=7, show_default=True, type=click.IntRange(min=1), help="Timed runs of each program."
+    "--runs", type=click.IntRange(min=1), help="Timed runs of each program.  [default: 7, or 3 on a folder]"
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a transcript.")
-def command(files: tuple[str, ...], size: int, runs: int, as_json: bool) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a file or folder.")
+def command(places: tuple[str, ...], size: int, runs: int | None, as_json: bool) -> None:
     """Time each engine beside other ways to read a transcript.
 
-    Runs whole processes in turn on each FILE, or on a generated transcript, and checks every answer against
-    a full parse. Exits 1 if an engine's answer is wrong.
+    Runs whole processes in turn on each FILE, on all the transcripts in a FOLDER at once, or on a generated
+    transcript, and checks every answer against a full parse. Exits 1 if an engine's answer is wrong.
 
     \b
     Example:
-      ccfast bench --size 100MB
+      ccfast bench ~/.claude/projects
     """
     is_right = True
-    with tempfile.TemporaryDirectory(prefix="ccfast-bench-") as folder:
-        for name in files or ("",):
-            path = name or os.path.join(folder, "generated.jsonl")
-            if not name:
-                _generate(path, size)
-            with readable(path) as transcript:
-                size_bytes = os.path.getsize(transcript)
-                results = _measure(transcript, Path(folder), runs)
-                if os.path.getsize(transcript) != size_bytes:
-                    raise click.ClickException(f"{one_line(name)} grew while it was timed; time a copy of it")
-            (_print_json if as_json else _print_table)(name or "generated", size_bytes, results)
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ccfast-bench-")))
+        for chosen in [sources(place, stack) for place in places] or [[_generate(scratch, size)]]:
+            if folder := chosen[0].folder:
+                expected = dict(filter(None, each(_expect, chosen, is_native=False)))
+                results = _measure(History(folder, expected, scratch).everything(), runs or 3)
+                name, sizes = folder, [right.size_bytes for right in expected.values()]
+            else:
+                results = _measure_file(chosen[0], scratch, runs or 7)
+                name, sizes = chosen[0].name, [chosen[0].size_bytes]
+            (_print_json if as_json else _print_table)(name, sizes, results)
             is_right &= all(result.is_right for result in results if result.name != BASELINE)
     raise SystemExit(int(not is_right))
 
@@ -78,20 +83,36 @@ def _progress() -> Progress:
     return Progress(console=console, auto_refresh=False, transient=True, disable=not console.is_terminal)
 
 
-def _generate(path: str, size_bytes: int) -> None:
+def _generate(scratch: Path, size_bytes: int) -> Source:
+    path = scratch / "generated.jsonl"
     try:
-        with _progress() as progress, open(path, "wb") as file:
+        with _progress() as progress, path.open("wb") as file:
             progress.add_task("generating", total=None)
             generate(file, size_bytes)
     except OSError as error:
         raise click.ClickException(f"cannot write {path}: {error.strerror}") from None
+    return Source("generated", str(path), path.stat().st_size)
 
 
-def _measure(transcript: str, scratch: Path, runs: int) -> list[Result]:
+def _expect(source: Source) -> tuple[str, Expected] | None:
+    return None if why_no_transcript(source.path) else (source.path, expect(source.path))
+
+
+def _measure_file(source: Source, scratch: Path, runs: int) -> list[Result]:
+    if problem := why_no_transcript(source.path):
+        raise Unreadable(source.name, problem)
     with _progress() as progress:
-        task = progress.add_task("working out the answer", total=None)
-        contenders = Contenders(transcript, scratch, hook_path()).everything()
-        progress.update(task, total=len(contenders) * (runs + 1))
+        progress.add_task("working out the answer", total=None)
+        contenders = Contenders(source.path, scratch, hook_path()).everything()
+    results = _measure(contenders, runs)
+    if os.path.getsize(source.path) != source.size_bytes:
+        raise Unreadable(source.name, "it grew while it was timed; time a copy of it")
+    return results
+
+
+def _measure(contenders: list[Contender], runs: int) -> list[Result]:
+    with _progress() as progress:
+        task = progress.add_task("", total=len(contenders) * (runs + 1))
         return measure(
             contenders,
             runs,
@@ -110,20 +131,22 @@ def _rows(results: list[Result]) -> list[dict[str, Any]]:
             "speedup_over_baseline": medians[BASELINE] / result.median_ms,
             "ratio_to_cat": result.median_ms / medians["cat"] if "cat" in medians else None,
             "right": result.is_right,
+            "fault": result.fault,
         }
         for result in results
     ]
 
 
-def _print_json(name: str, size_bytes: int, results: list[Result]) -> None:
-    click.echo(json.dumps({"path": name, "bytes": size_bytes, "results": _rows(results)}))
-
-
-def _print_table(name: str, size_bytes: int, results: list[Result]) -> None:
-    rows = sorted(_rows(results), key=lambda row: row["median_ms"])
+def _print_json(name: str, sizes: list[int], results: list[Result]) -> None:
     click.echo(
-        f"{one_line(name, 1000)}: {size_bytes / 1e6:.1f} MB, medians of {len(results[0].times_ms)} runs in ms"
+        json.dumps({"path": name, "files": len(sizes), "bytes": sum(sizes), "results": _rows(results)})
     )
+
+
+def _print_table(name: str, sizes: list[int], results: list[Result]) -> None:
+    rows = sorted(_rows(results), key=lambda row: row["median_ms"])
+    amount = f"{len(sizes):,} transcripts, " * (len(sizes) > 1) + f"{sum(sizes) / 1e6:,.1f} MB"
+    click.echo(f"{one_line(name, 1000)}: {amount}, medians of {len(results[0].times_ms)} runs in ms")
 
     def cells(row: dict[str, Any]) -> list[str | Text]:
         low, high = row["quartiles_ms"]
@@ -140,3 +163,6 @@ def _print_table(name: str, size_bytes: int, results: list[Result]) -> None:
 
     print_table(("PROGRAM", "", "MEDIAN", "SPREAD", "SPEED-UP", "÷ CAT", "ANSWER"), map(cells, rows))
     click.echo("Speed-up is over the baseline script. Spread is half the interquartile range.")
+    for row in rows:
+        if row["fault"]:
+            click.echo(f"Why {row['name']} is wrong: {one_line(row['fault'], 1000)}")

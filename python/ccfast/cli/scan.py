@@ -3,15 +3,30 @@
 import json
 import os
 import time
+from collections import Counter
+from contextlib import ExitStack
 from datetime import datetime
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from ccfast import transcript
-from ccfast.cli._transcripts import readable
+from ccfast.cli._parallel import each
+from ccfast.cli._transcripts import Source, Unreadable, of_project, sources, why_no_transcript
 from ccfast.text import duration, one_line
 from ccfast.transcript.report import Report
+
+if TYPE_CHECKING:
+    from ccfast.transcript.timeline import Step
+    from ccfast.transcript.verify import Verification
+
+
+class Finding(NamedTuple):
+    source: Source
+    report: Report | None = None  # or else it is no transcript, or cannot be read
+    problem: str = ""
+    details: Any = None  # for --turns or --verify
 
 
 def _parse_time(context: click.Context, option: click.Parameter, text: str | None) -> int | None:
@@ -22,22 +37,27 @@ def _parse_time(context: click.Context, option: click.Parameter, text: str | Non
 
 
 @click.command()
-@click.argument("files", nargs=-1, metavar="[FILE]...", type=click.Path(allow_dash=True, readable=False))
+@click.argument(
+    "places", nargs=-1, metavar="[FILE|FOLDER|NAME]...", type=click.Path(allow_dash=True, readable=False)
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 @click.option("--at", "at_ms", metavar="TIME", callback=_parse_time, help="Report as of this ISO time.")
-@click.option("--turns", is_flag=True, help="List each launch, end and turn end, with the verdict there.")
+@click.option(
+    "--turns", is_flag=True, help="List each prompt, launch, end and turn end, with the verdict there."
+)
 @click.option(
     "--verify", is_flag=True, help="Compare the scan with a full parse and with the client's own count."
 )
-def command(files: tuple[str, ...], as_json: bool, at_ms: int | None, turns: bool, verify: bool) -> None:
+def command(places: tuple[str, ...], as_json: bool, at_ms: int | None, turns: bool, verify: bool) -> None:
     """Show what a transcript has outstanding.
 
-    With no FILE, reads this folder's newest transcript. Exits 0 whatever the verdict, and 1 if a file cannot
-    be read or the engines differ under --verify.
+    Takes a transcript, a folder of them, a project's folder, or a session's name or the start of it. With
+    none, reads the newest transcript of the project that you are in. Exits 0 whatever the verdict, and 1 if
+    a file cannot be read or the engines differ under --verify.
 
     \b
     Example:
-      ccfast scan --json session.jsonl
+      ccfast scan ~/.claude/projects
     """
     if turns and verify:
         raise click.UsageError("--turns and --verify cannot be combined")
@@ -45,35 +65,81 @@ def command(files: tuple[str, ...], as_json: bool, at_ms: int | None, turns: boo
         engine = transcript.default_engine()
     except ValueError as error:
         raise click.ClickException(f"CCFAST_ENGINE: {error}") from None
-    newest = None if files else transcript.newest_transcript(os.getcwd())
-    if not files and not newest:
-        raise click.ClickException(f"Claude Code has no transcript for {os.getcwd()}; name a FILE")
     failed = False
-    for name in files or (str(newest),):
-        try:
-            with readable(name) as path:
-                if turns:
-                    _show_turns(name, path, at_ms, as_json)
-                elif verify:
-                    failed |= not _show_verification(name, path, engine, at_ms, as_json)
-                else:
-                    _show_report(name, transcript.scan(path, at_ms=at_ms, engine=engine), at_ms, as_json)
-        except click.ClickException as error:
-            error.show()
-            failed = True
+    with ExitStack() as stack:
+        chosen = [] if places else of_project(os.getcwd())
+        for place in places:
+            try:
+                chosen += sources(place, stack)
+            except click.ClickException as error:
+                error.show()
+                failed = True
+        examine = partial(_examine, engine=engine, at_ms=at_ms, turns=turns, verify=verify)
+        findings = each(examine, chosen, is_native=engine == "native" and not (turns or verify))
+    for source, report, problem, details in findings:
+        if not report:
+            if problem:
+                Unreadable(source.name, problem).show()
+                failed = True
+        elif turns:
+            _show_turns(source.name, details, as_json)
+        elif verify:
+            _show_verification(source, report, details, as_json)
+            failed |= details.first_difference is not None
+        else:
+            _show_report(source, report, at_ms, as_json)
+    if any(source.folder for source in chosen) or (len(chosen) > 1 and not as_json):
+        click.echo(_total(findings, verify), err=as_json)
     raise SystemExit(int(failed))
+
+
+def _examine(source: Source, *, engine: str, at_ms: int | None, turns: bool, verify: bool) -> Finding:
+    try:
+        report = transcript.scan(source.path, at_ms=at_ms, engine=engine)
+        # Only a transcript has turns, so most files need no second look.
+        if not report["turn"]["count"] and (problem := why_no_transcript(source.path)):
+            return Finding(source, problem="" if source.folder else problem)
+        if turns:
+            from ccfast.transcript.timeline import timeline
+
+            steps = [step for step in timeline(source.path) if not at_ms or step.at_ms <= at_ms]
+            return Finding(source, report, details=steps)
+        if verify:
+            from ccfast.transcript.verify import verify as compare
+
+            return Finding(source, report, details=compare(source.path, engine))
+    except OSError as error:
+        return Finding(source, problem=str(error.strerror))
+    return Finding(source, report)
+
+
+def _total(findings: list[Finding], verify: bool) -> str:
+    read = [finding for finding in findings if finding.report]
+    counts: Counter[str] = Counter(
+        ("agree" if finding.details.first_difference is None else "differ")
+        if verify
+        else finding.report["verdict"]
+        for finding in findings
+        if finding.report
+    )
+    counts["skipped"] = len(findings) - len(read)
+    size_mb = sum(finding.source.size_bytes for finding in read) / 1e6
+    parts = ", ".join(f"{count:,} {word}" for word, count in counts.most_common() if count)
+    return f"Total of {len(read):,} transcript{'s' * (len(read) != 1)}, {size_mb:,.1f} MB: {parts}"
 
 
 def _print_json(name: str, value: Any) -> None:
     click.echo(json.dumps(value | {"path": name}))
 
 
-def _show_report(name: str, report: Report, at_ms: int | None, as_json: bool) -> None:
-    shown = one_line(name, 1000)
+def _show_report(source: Source, report: Report, at_ms: int | None, as_json: bool) -> None:
+    shown = one_line(source.name, 1000)
     if report["skipped_lines"]:
         click.echo(f"{shown}: skipped {report['skipped_lines']} line(s) over the limit of 128 MiB", err=True)
     if as_json:
-        _print_json(name, report)
+        _print_json(source.name, report)
+        return
+    if source.folder and report["verdict"] == "done":
         return
     queued = f", {report['queued']} queued" if report["queued"] else ""
     click.echo(f"{shown}: {report['verdict']} ({len(report['running'])} running{queued})")
@@ -93,15 +159,13 @@ def _show_report(name: str, report: Report, at_ms: int | None, as_json: bool) ->
         print_table(("KIND", "ID", "AGE", "WHAT"), rows)
 
 
-def _show_turns(name: str, path: str, at_ms: int | None, as_json: bool) -> None:
-    from ccfast.cli._output import print_table
-    from ccfast.transcript.timeline import timeline
-
-    steps = [step for step in timeline(path) if not at_ms or step.at_ms <= at_ms]
+def _show_turns(name: str, steps: "list[Step]", as_json: bool) -> None:
     if as_json:
         for step in steps:
             _print_json(name, step._asdict())
         return
+    from ccfast.cli._output import print_table
+
     click.echo(one_line(name, 1000))
     rows = [
         (
@@ -109,28 +173,25 @@ def _show_turns(name: str, path: str, at_ms: int | None, as_json: bool) -> None:
             f"{datetime.fromtimestamp(s.at_ms / 1000):%Y-%m-%d %H:%M:%S}",
             s.event,
             s.verdict or s.kind,
+            duration(s.duration_ms / 1000) if s.duration_ms else "",
             s.id,
             s.detail,
         )
         for s in steps
     ]
-    print_table(("LINE", "TIME", "EVENT", "WHAT", "ID", "DETAIL"), rows)
+    print_table(("LINE", "TIME", "EVENT", "WHAT", "TOOK", "ID", "DETAIL"), rows)
 
 
-def _show_verification(name: str, path: str, engine: str, at_ms: int | None, as_json: bool) -> bool:
-    from ccfast.transcript.verify import verify
-
-    result = verify(path, engine)
+def _show_verification(source: Source, report: Report, result: "Verification", as_json: bool) -> None:
     if as_json:
         details = result._asdict() | {"drift": [drift._asdict() for drift in result.drift]}
-        _print_json(name, transcript.scan(path, at_ms=at_ms, engine=engine) | {"verify": details})
-        return result.first_difference is None
-    shown, pair = one_line(name, 1000), f"{engine} and {result.reference}"
-    if result.first_difference is None:
-        click.echo(f"{shown}: {pair} agree")
-    else:
+        _print_json(source.name, report | {"verify": details})
+        return
+    shown, pair = one_line(source.name, 1000), f"{report['engine']} and {result.reference}"
+    if result.first_difference is not None:
         click.echo(f"{shown}:{result.first_difference}: {pair} first differ on this record: {result.record}")
+    elif not source.folder:
+        click.echo(f"{shown}: {pair} agree")
     for drift in result.drift:
         counts = f"pendingBackgroundAgentCount is {drift.client}, but the ledger has {drift.ledger}"
         click.echo(f"{shown}:{drift.line}: {counts}")
-    return result.first_difference is None

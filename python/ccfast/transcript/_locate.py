@@ -10,7 +10,7 @@ MAX_NAME_CHARS = 200
 
 def _projects() -> list[os.DirEntry[str]]:
     try:
-        return list(os.scandir(os.path.join(paths.claude_dir(), "projects")))
+        return [entry for entry in os.scandir(os.path.join(paths.claude_dir(), "projects")) if entry.is_dir()]
     except FileNotFoundError:
         return []
 
@@ -26,12 +26,27 @@ def find_transcript(session_id: str) -> str | None:
 
 def newest_transcript(folder: str) -> str | None:
     """The transcript last written by a session that was started in `folder`."""
-    # The client replaces UTF-16 code units, so a character beyond U+FFFF gives two dashes.
-    name = "".join(
-        c if c.isascii() and c.isalnum() else "-" * (1 + (c > "\uffff")) for c in os.path.abspath(folder)
-    )
-    cut = name[:MAX_NAME_CHARS]
-    projects = [p for p in _projects() if p.name == name or (cut != name and p.name.startswith(cut))]
-    return _newest(
-        [os.path.join(p, file) for p in projects for file in os.listdir(p) if file.endswith(".jsonl")]
-    )
+    return _newest_in(_name_of(os.path.abspath(folder)), _name_of(os.path.realpath(folder)))
+
+
+def project_transcript(folder: str) -> str | None:
+    """The same, for the nearest folder from `folder` upwards that has one."""
+    if os.environ.get("CLAUDE_CONFIG_DIR") and (name := os.environ.get("CLAUDE_CODE_PROJECT_DIR_NAME")):
+        return _newest_in(name)
+    folder = os.path.abspath(folder)
+    while not (path := newest_transcript(folder)) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+    return path
+
+
+def _name_of(folder: str) -> str:
+    """The client replaces UTF-16 code units, so a character beyond U+FFFF gives two dashes."""
+    return "".join(c if c.isascii() and c.isalnum() else "-" * (1 + (c > "\uffff")) for c in folder)
+
+
+def _newest_in(*names: str) -> str | None:
+    def key(name: str) -> str:
+        return os.path.normcase(name)[:MAX_NAME_CHARS]  # VS Code starts the client in `c:\`, a shell in `C:\`
+
+    projects = [project for project in _projects() if key(project.name) in map(key, names)]
+    return _newest([file.path for p in projects for file in os.scandir(p) if file.name.endswith(".jsonl")])

@@ -1,20 +1,29 @@
-"""A past transcript's story: each launch, end and turn end, and the verdict there."""
+"""A past transcript's story: each prompt, launch, end and turn end, and the verdict there."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ccfast.text import one_line
 from ccfast.transcript._filter import parse_candidates
 from ccfast.transcript._ledger import Ledger, Task
 from ccfast.transcript._lines import read_lines
 from ccfast.transcript._python import add_label, open_regular
-from ccfast.transcript._records import Event, Record, events_of, time_ms
+from ccfast.transcript._records import Event, Record, events_of, members, time_ms
 from ccfast.transcript._verdict import judge
 
 # A turn's end that was written late is moved up past at most this many records.
 MAX_LATE_RECORDS = 64
 # The events that can start or end the task that is their first argument.
 ABOUT_A_TASK = ("launch", "schedule", "resume", "end", "notify", "deliver", "subscribe", "release")
+TURN_ENDS = ("summary", "finish")
+FIRST_WORDS_CHARS = 60
+# What the client and editors put around a person's own words.
+WRAPPING = re.compile(
+    r"<(command-message|system-reminder|ide_\w+)>.*?(?:</\1>|$)|</?(?:command|local-command|bash)-\w+>",
+    re.DOTALL,
+)
 
 
 class Step(NamedTuple):
@@ -25,6 +34,7 @@ class Step(NamedTuple):
     kind: str = ""
     verdict: str = ""
     detail: str = ""
+    duration_ms: int = 0  # of the turn that ends
 
 
 class Entry(NamedTuple):
@@ -49,7 +59,7 @@ def _as_it_happened(entries: Iterator[Entry]) -> Iterator[Entry]:
     held: list[Entry] = []
     for entry in entries:
         place = len(held)
-        if entry.events[0][0] in ("summary", "finish"):
+        if entry.events[0][0] in TURN_ENDS:
             while place and 0 < entry.at_ms < held[place - 1].at_ms:
                 place -= 1
         held.insert(place, entry)
@@ -62,9 +72,10 @@ def timeline(path: str) -> Iterator[Step]:
     ledger = Ledger()
     has_ended = False  # a turn's end is written twice where there is a Stop hook
     with open_regular(path) as file:
-        for line, offset, at_ms, _, events in _as_it_happened(replay(path)):
+        for line, offset, at_ms, record, events in _as_it_happened(replay(path)):
             for event in events:
                 before, prompts = _at_work(ledger, event), ledger.prompts
+                was_open, turns, started_ms = ledger.turn_open, ledger.turns, ledger.turn_started_ms
                 ledger.apply(at_ms, [event])
                 after = _at_work(ledger, event)
                 for name in sorted(before.keys() - after.keys()):
@@ -75,11 +86,20 @@ def timeline(path: str) -> Iterator[Step]:
                         add_label(file, offset, task)
                     label = task["command"] or task["description"]
                     yield Step(line, ledger.at_ms, "launch", name, task["kind"], detail=label)
-                if ledger.prompts > prompts:
-                    yield Step(line, ledger.at_ms, "prompt")
-                if event[0] == "summary" or (event[0] == "finish" and not has_ended):
-                    yield _turn_end(line, ledger)
-                has_ended = event[0] in ("summary", "finish") or (has_ended and not ledger.turn_open)
+                if ledger.prompts > prompts and event[0] != "interrupt":
+                    yield Step(line, ledger.at_ms, "prompt", detail=_first_words(record))
+                closed = (was_open or ledger.turns > turns) and not ledger.turn_open
+                says_so = event[0] == "summary" if was_open else event[0] in TURN_ENDS and not has_ended
+                if closed or says_so:
+                    yield _turn_end(line, ledger, ledger.at_ms - started_ms if was_open and started_ms else 0)
+                has_ended = (has_ended or closed or says_so) and not ledger.turn_open
+
+
+def _first_words(record: Record) -> str:
+    content = members(record.get("message")).get("content") or members(record.get("attachment")).get("prompt")
+    parts = [members(block).get("text") for block in content] if type(content) is list else [content]
+    text = " ".join(part for part in (*parts, record.get("content")) if type(part) is str)
+    return one_line(WRAPPING.sub(" ", text.replace("<bash-input>", "!", 1)), FIRST_WORDS_CHARS)
 
 
 def _at_work(ledger: Ledger, event: Event) -> dict[str, Task]:
@@ -89,11 +109,11 @@ def _at_work(ledger: Ledger, event: Event) -> dict[str, Task]:
     return {name: ledger.tasks[name] for name in names if name in ledger.tasks} | busy
 
 
-def _turn_end(line: int, ledger: Ledger) -> Step:
-    report = judge(ledger, None, ledger.at_ms, 0, 0)
-    holds = [task["id"] for task in report["running"]] + ["queued input"] * bool(report["queued"])
+def _turn_end(line: int, ledger: Ledger, duration_ms: int) -> Step:
+    step = Step(line, ledger.at_ms, "turn end", duration_ms=max(0, duration_ms))
     if ledger.turn_open:
-        return Step(
-            line, ledger.at_ms, "turn end", verdict="working", detail="a Stop hook continued the turn"
-        )
-    return Step(line, ledger.at_ms, "turn end", verdict=report["verdict"], detail=", ".join(holds))
+        return step._replace(verdict="working", detail="a Stop hook continued the turn")
+    report = judge(ledger, None, ledger.at_ms, 0, 0)
+    ending = f"{ledger.ending}: {ledger.reason}" if ledger.reason else ledger.ending
+    notes = [ending, *(task["id"] for task in report["running"]), "queued input" * bool(report["queued"])]
+    return step._replace(verdict=report["verdict"], detail=", ".join(filter(None, notes)))
