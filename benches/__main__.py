@@ -15,7 +15,7 @@ from ccfast.bench.contenders import Contenders
 from ccfast.cli._hook import hook_path
 
 DOCS = Path(__file__).parent.parent / "docs"
-PARTS = ("scans", "tasks", "stops", "hold", "starts", "peers", "waits")
+PARTS = ("scans", "history", "tasks", "stops", "hold", "starts", "peers", "waits")
 
 
 def machine() -> list[list[str]]:
@@ -24,7 +24,7 @@ def machine() -> list[list[str]]:
     return [["Date", "CPU", "Python"], [str(date.today()), cores, platform.python_version()]]
 
 
-def measure(parts: list[str], scratch: Path, quick: bool) -> Figures:
+def measure(parts: list[str], scratch: Path, quick: bool, real: Path | None) -> Figures:
     figures, hook, runs = Figures({"machine": machine()}), hook_path(), 1 if quick else 5
     sizes = [size // (100 if quick else 1) for size in (10**6, 10**8, 10**9)]
 
@@ -35,8 +35,12 @@ def measure(parts: list[str], scratch: Path, quick: bool) -> Figures:
     def files() -> dict[int, Contenders]:
         return {size: generated(size) for size in sizes}
 
+    def real_files() -> dict[int, Contenders]:
+        return {size: scans.joined(real, size, scratch, hook) for size in sizes[1:]} if real else {}
+
     jobs = {
-        "scans": lambda: scans.run(figures, files(), generated(sizes[1], True), runs),
+        "scans": lambda: scans.run(figures, files(), generated(sizes[1], True), real_files(), runs),
+        "history": lambda: scans.run_history(figures, real, sizes[-1], scratch, runs),
         "tasks": lambda: scans.run_tasks(figures, scratch, hook, runs),
         "stops": lambda: stops.run(figures, files(), scratch, runs),
         "hold": lambda: stops.run_hold(figures, generated(sizes[1]), scratch, 1 if quick else 60),
@@ -56,15 +60,18 @@ def main() -> None:
     choice.add_argument("--write", action="store_true", help="update docs/benchmarks.md and its chart")
     choice.add_argument("--quick", action="store_true", help="only check that each part runs, on small files")
     choice.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="run only these parts")
+    parser.add_argument("--real", type=Path, metavar="FOLDER", help="real transcripts to time the scans on")
     arguments = parser.parse_args()
+    if arguments.write and not arguments.real:
+        parser.error("the published figures are of real transcripts, so --write needs --real")
     with tempfile.TemporaryDirectory(prefix="ccfast-") as folder:
-        figures = measure(arguments.only, Path(folder), arguments.quick)
+        figures = measure(arguments.only, Path(folder), arguments.quick, arguments.real)
     for name in () if arguments.quick else figures.tables:
         print(f"{name}\n\n{figures.markdown(name)}")
     if arguments.write:
         page = DOCS / "benchmarks.md"
         page.write_text(figures.fill(page.read_text("utf-8")), "utf-8")
-        title = f"Time to read a {size_name(10**9)} transcript, as a whole process"
+        title = f"Time to read a {size_name(10**9)} transcript of real records, as a whole process"
         (DOCS / "chart.svg").write_text(chart.svg(title, figures.chart), "utf-8")
 
 

@@ -49,7 +49,7 @@ def generated(path: Path, size_bytes: int, scratch: Path, hook: str, near_misses
 
 
 def joiner(folder: Path) -> Callable[[Path, int], None]:
-    """It writes a file of at least so many bytes from the next whole transcripts in `folder`, round and round."""
+    """It writes a file of at least so many bytes from the next transcripts in `folder`, going round."""
     found = sorted(path for path in folder.rglob("*.jsonl") if path.stat().st_size)
     check(found, f"no transcript in {folder}")
     transcripts = itertools.cycle(found)
@@ -98,7 +98,11 @@ def _table(columns: dict[str, dict[str, Result]], *ratios: tuple[str, str]) -> l
 
 
 def run(
-    figures: Figures, files: dict[int, Contenders], near_misses: Contenders, real: dict[int, Contenders], runs: int
+    figures: Figures,
+    files: dict[int, Contenders],
+    near_misses: Contenders,
+    real: dict[int, Contenders],
+    runs: int,
 ) -> None:
     """Real transcripts, if there are any, take the place of the largest generated one."""
     columns = {f"Generated, {size_name(size)}": files[size] for size in list(files)[: -1 if real else None]}
@@ -140,7 +144,10 @@ def run_history(figures: Figures, real: Path | None, size_bytes: int, scratch: P
         History(str(place), {str(path): expect(str(path)) for path in sorted(place.iterdir())}, scratch)
         for place in (folder, tiny)
     )
-    scan, empty = whole.scan("native"), replace(start.scan("native"), name="the same on one line: Python's start")
+    scan, empty = (
+        whole.scan("native"),
+        replace(start.scan("native"), name="the same on one line: Python's start"),
+    )
     results = timed([scan, empty, whole.rg(), whole.cat()], 3 * runs)
     ratio = (results[scan.name].median_ms - results[empty.name].median_ms) / results[RG].median_ms
     figures.tables["history"] = [

@@ -94,7 +94,7 @@ def test_a_session_is_found_by_its_name_or_the_start_of_it(home):
         session.prompt()
         assert [report["turn"]["prompts"] for report in rows("backend", "backe")] == [1, 1]
         assert "ambiguous" in ccfast("scan", "back").stderr
-        assert "no session has that name" in ccfast("scan", "front").stderr
+        assert 'no session "front"' in ccfast("scan", "front").stderr
 
 
 def test_a_history_ends_with_one_total(home, engine, monkeypatch):

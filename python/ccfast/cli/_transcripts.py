@@ -44,9 +44,7 @@ def sources(argument: str, stack: ExitStack) -> list[Source]:
             return [_source(_copy(argument, stack))._replace(name=argument)]
         return _in_folder(argument) if stat.S_ISDIR(mode) else [_source(argument)]
     except FileNotFoundError as error:
-        if path := _of_session(argument) or transcript.find_transcript(argument):
-            return [_source(path)]
-        raise Unreadable(argument, f"{error.strerror}, and no session has that name") from None
+        return [_source(transcript.find_transcript(argument) or _of_session(argument, str(error.strerror)))]
     except OSError as error:
         raise Unreadable(argument, error.strerror) from None
 
@@ -74,8 +72,7 @@ def _copy(pipe: str, stack: ExitStack) -> str:
 
 def _in_folder(folder: str) -> list[Source]:
     """A project stands for its newest transcript, even if it holds others, such as its tests' samples."""
-    own = os.path.join(os.path.realpath(paths.claude_dir()), "")
-    is_claudes = os.path.join(os.path.realpath(folder), "").startswith(own)
+    is_claudes = _is_within(folder, paths.claude_dir())
     if not is_claudes and (path := transcript.newest_transcript(folder)):
         return [_source(path)]
     found = _beneath(folder)
@@ -83,7 +80,12 @@ def _in_folder(folder: str) -> list[Source]:
         return found
     if is_claudes:
         raise Unreadable(folder, "no transcript in it")
-    return [_source(path)] if (path := _of_session(folder)) else of_project(folder)
+    return [_source(path)] if (path := _of_session(folder, "")) else of_project(folder)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    inner, outer = (os.path.join(os.path.realpath(name), "") for name in (path, folder))
+    return inner.startswith(outer)
 
 
 def _beneath(folder: str) -> list[Source]:
@@ -97,14 +99,17 @@ def _beneath(folder: str) -> list[Source]:
     return found
 
 
-def _of_session(name: str) -> str:
+def _of_session(name: str, why_no_file: str) -> str:
+    """Without `why_no_file`, `name` is a folder, and gives nothing if no session works in it."""
     from ccfast import peers
     from ccfast.cli._names import resolve
 
     try:
         session = resolve(name)
     except peers.UnknownSession as error:
-        if error.candidates:
+        if why_no_file:
+            raise Unreadable(name, f"{why_no_file}, and {error}") from None
+        if any(session.cwd and _is_within(session.cwd, name) for session in error.candidates):
             raise click.ClickException(str(error)) from None
         return ""
     if not (path := session.transcript_path):
