@@ -3,9 +3,11 @@
 import json
 import resource
 import socket
+import subprocess
 import sys
 import sysconfig
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -13,12 +15,15 @@ import psutil
 from benches.figures import Figures, cell, check, number
 from benches.isolated import in_scratch_home
 from ccfast.bench.timing import Contender, Result, run_once
+from ccfast.follow import board
+from ccfast.hook import notes
 from tests.client.gates import Gate
 from tests.client.launcher import Launcher, find_client
 from tests.client.model import Model
 from tests.client.steps import background_shell, say
+from tests.support import eventually
 
-EMPTY = "python -c pass"
+EMPTY = "`python -c pass`"
 
 
 def run(figures: Figures, runs: int) -> None:
@@ -27,7 +32,7 @@ def run(figures: Figures, runs: int) -> None:
     rows = [["ms", "Time", "CPU", "Time, × an empty Python"]]
     for name, (wall_ms, cpu_ms) in times.items():
         wall, cpu = Result(name, wall_ms), Result(name, cpu_ms)
-        rows.append([f"`{name}`", cell(wall), cell(cpu), number(wall.median_ms / empty_ms)])
+        rows.append([name, cell(wall), cell(cpu), number(wall.median_ms / empty_ms)])
     figures.tables["starts"] = rows
 
 
@@ -39,6 +44,7 @@ def _time_starts(runs: int) -> dict[str, tuple[list[float], list[float]]]:
         no_proxy = stack.enter_context(socket.socket())
         no_proxy.bind(("127.0.0.1", 0))
         claude = Launcher(model, home, no_proxy.getsockname()[1])
+        subprocess.run([ccfast, "install"], check=True, capture_output=True)
         session = stack.enter_context(closing(claude.interactive(name="alpha")))
         session.type(model.script(background_shell(Gate(home / "work").command), say("Started.")))
         session.wait_for_status("shell")
@@ -51,21 +57,25 @@ def _time_starts(runs: int) -> dict[str, tuple[list[float], list[float]]]:
         def lists_the_session(output: bytes) -> bool:
             return [entry["pid"] for entry in json.loads(output)] == [session.pid]
 
+        listing = Contender(
+            "`ccfast list --json`",
+            [ccfast, "list", "--json"],
+            env,
+            is_right=lambda output: lists_the_session(output) and has_the_shell(json.loads(output)[0]),
+        )
+        folder = board.folder_of(session.pid)
+        eventually(lambda: notes.holder(folder) and run_once(listing)[1])
         contenders = [
+            listing,
+            replace(listing, name="The same with no hook", env=env | {"XDG_STATE_HOME": str(home / "none")}),
             Contender(
-                "ccfast list --json",
-                [ccfast, "list", "--json"],
-                env,
-                is_right=lambda output: lists_the_session(output) and has_the_shell(json.loads(output)[0]),
-            ),
-            Contender(
-                "ccfast scan --json",
+                "`ccfast scan --json`",
                 [ccfast, "scan", "--json", str(transcript)],
                 env,
                 is_right=lambda output: has_the_shell(json.loads(output)),
             ),
             Contender(
-                "claude agents --json",
+                "`claude agents --json`",
                 [str(find_client()), "agents", "--json"],
                 env,
                 is_right=lists_the_session,
@@ -74,6 +84,7 @@ def _time_starts(runs: int) -> dict[str, tuple[list[float], list[float]]]:
         ]
         # The first round only warms the caches.
         rounds = [[_time(contender) for contender in contenders] for _ in range(runs + 1)][1:]
+    eventually(lambda: not notes.holder(folder))  # or the follower would write while the home is removed
     return {
         contender.name: ([wall for wall, _ in pairs], [cpu for _, cpu in pairs])
         for contender, pairs in zip(contenders, zip(*rounds, strict=True), strict=True)

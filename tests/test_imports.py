@@ -1,14 +1,18 @@
 """Commands start fast because they import no heavy module that they do not use."""
 
 import ast
+import json
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
-from ccfast import peers
+from ccfast import peers, processes
+from ccfast.follow import board
+from ccfast.hook import notes
 from tests.peers.fake import FakeSession
+from tests.peers.support import write
 from tests.support import ccfast
 from tests.transcripts import Transcript
 
@@ -20,6 +24,7 @@ HEAVY = {
 PROCESSES = set() if sys.platform == "linux" else {"psutil", "ctypes"}
 SOCKETS = {"asyncio", "ssl", "uvloop", "psutil", "ctypes"}
 USES = {
+    "list --json": PROCESSES,
     "scan --json small.jsonl": set(),
     "scan --help": set(),
     "completion bash": set(),
@@ -27,11 +32,19 @@ USES = {
 }
 
 
+def follow(session):
+    """Publishes its state as a follower would, with this process as that follower."""
+    folder = Path(board.folder_of(session.pid))
+    write(folder / board.NAME, json.dumps(board.card(session)))
+    write(folder / notes.HOLDER, f"{os.getpid()} {processes.start_token(os.getpid())}")
+
+
 @pytest.mark.parametrize("command", USES)
 def test_a_command_imports_only_what_it_uses(home, command):
     Transcript(home / "small.jsonl").prompt()
     with FakeSession() as session:
         session.prompt()
+        follow(peers.find(session.pid))
         # `-X importtime` would miss what importlib imports.
         result = ccfast(*command.split(), env=os.environ | {"PYTHONVERBOSE": "1"})
     imported = {line.split("'")[1] for line in result.stderr.splitlines() if line.startswith("import '")}

@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from ccfast.claude.registry import Session as Session
+    from ccfast.claude.registry import sessions as sessions
     from ccfast.peers._activity import running as running
     from ccfast.peers._client import Client as Client
     from ccfast.peers._errors import NotDelivered as NotDelivered
@@ -19,31 +21,30 @@ if TYPE_CHECKING:
     from ccfast.peers._mailbox import Limits as Limits
     from ccfast.peers._mailbox import Message as Message
     from ccfast.peers._peer import Peer as Peer
-    from ccfast.peers._registry import Session as Session
     from ccfast.peers._registry import find as find
-    from ccfast.peers._registry import sessions as sessions
     from ccfast.peers._subscription import Subscription as Subscription
     from ccfast.peers._waiting import Outcome as Outcome
     from ccfast.peers._waiting import wait as wait
 else:
     # Each name is imported on first use, so that listing sessions does not pay for asyncio.
     _MODULES = {
-        "_activity": ["running"],
-        "_client": ["Client"],
-        "_errors": ["NotDelivered", "PeerError", "Refused", "UnknownSession", "Unreachable"],
-        "_frames": ["Notice", "Receipt"],
-        "_mailbox": ["Limits", "Message"],
-        "_peer": ["Peer"],
-        "_registry": ["Session", "find", "sessions"],
-        "_subscription": ["Subscription"],
-        "_waiting": ["Outcome", "wait"],
+        "..claude.registry": ["Session", "sessions"],
+        "._activity": ["running"],
+        "._client": ["Client"],
+        "._errors": ["NotDelivered", "PeerError", "Refused", "UnknownSession", "Unreachable"],
+        "._frames": ["Notice", "Receipt"],
+        "._mailbox": ["Limits", "Message"],
+        "._peer": ["Peer"],
+        "._registry": ["find"],
+        "._subscription": ["Subscription"],
+        "._waiting": ["Outcome", "wait"],
     }
     __all__ = sorted(name for names in _MODULES.values() for name in names)
 
     def __getattr__(name: str) -> object:
         for module, names in _MODULES.items():
             if name in names:
-                globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+                globals()[name] = getattr(importlib.import_module(module, __name__), name)
                 return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
-import psutil
-
 from ccfast.claude import settings
 
 Inbound = Literal["accept", "hold", "refuse"]
@@ -27,10 +25,3 @@ def read_inbound(cwd: str, argv: Sequence[str] = (), given: Inbound | None = Non
         return [layer.values.get(SETTING) for layer in layers if layer.scope in scopes]
 
     return resolve([*values("managed"), given, *values("flag", "user")], values("local", "project"))
-
-
-def command_line(pid: int) -> list[str]:
-    try:
-        return psutil.Process(pid).cmdline()
-    except psutil.Error:
-        return []

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Sequence
 
-from ccfast import jsonio, paths
+from ccfast import jsonio, paths, processes
 from ccfast.claude.registry import ASKER, Session, is_alive, read, record_path, sessions
 from ccfast.peers import _controls
 from ccfast.peers._errors import UnknownSession
@@ -42,7 +42,7 @@ def inbound_of(session: Session) -> _controls.Inbound:
     """A session's inbound setting, as far as its record, its command line and the settings files show."""
     if session.stated_inbound:
         return _controls.resolve([session.stated_inbound], [])
-    return _controls.read_inbound(session.cwd, _controls.command_line(session.pid))
+    return _controls.read_inbound(session.cwd, processes.command_line(session.pid))
 
 
 def token_for(pid: int, inbox: str) -> str:
