@@ -1,10 +1,16 @@
 """Making other people's text safe to show."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 # C0 and C1 controls, the bidirectional overrides, and lone surrogates, which cannot be encoded.
 _UNSHOWABLE = ((0x00, 0x1F), (0x7F, 0x9F), (0x202A, 0x202E), (0x2066, 0x2069), (0xD800, 0xDFFF))
+# A command's program, past any `cd` and plain assignments, with those next words that cannot be a secret.
+_PROGRAM = (
+    r"""(?:cd [^;&'"]+(?:&&|;) *|\w+=(?:[^\s'"`$(\\]*|'[^']*'|"[^"`$\\]*") +)*(?:[\w.~/-]*/)?"""
+    r"([A-Za-z][\w.+-]{0,29}(?: (?:run|dev|start|serve|server|watch|preview|test|build|compose|up))*)(?= |$)"
+)
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -29,10 +35,11 @@ def task_label(task: Mapping[str, Any]) -> str:
 
     A command may hold a token, and the client uses it as the description when Claude gives none.
     """
-    description, command = task.get("description", ""), task.get("command", "")
-    if task["kind"] == "wakeup":
+    if task["kind"] == "wakeup":  # its description is a prompt
         return ""
-    if description and not command.startswith(description.rstrip("….")):
+    description, command = (one_line(task.get(key, ""), 500) for key in ("description", "command"))
+    is_copied = command and (command.startswith(description.rstrip("….")) or command[:80] in description)
+    if description and not is_copied:
         return one_line(description, 80)
-    program: str = command.partition(" ")[0]
-    return program if program.isalnum() else ""
+    program = re.match(_PROGRAM, command)
+    return program[1] if program else ""

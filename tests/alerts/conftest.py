@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ccfast.alerts import system
+from tests.alerts.desktops import X11
 from tests.alerts.receivers import Recorder, Terminal
 from tests.support import require
 
@@ -45,6 +46,12 @@ def client(home):
         pytest.skip("needs a POSIX system")
     with open(home / "stdout", "wb") as stdout, Terminal(["/bin/sleep", "600"], stdout) as terminal:
         yield terminal
+
+
+@pytest.fixture
+def x11(home):
+    with X11(home) as desktop:
+        yield desktop.open()
 
 
 @pytest.fixture

@@ -111,14 +111,17 @@ os.execvp(sys.argv[2], sys.argv[2:])
 
 
 @contextmanager
-def web_service(status=200):
-    """Yields an Apprise URL on loopback, with a secret in it, and the list of the bodies posted to it."""
+def web_service(*statuses):
+    """Yields an Apprise URL on loopback, with a secret in it, and the list of the bodies posted to it.
+
+    It answers with each status in turn, and then keeps to the last.
+    """
     posts = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(status)
+            self.send_response((statuses or [200])[: len(posts)][-1])
             self.end_headers()
 
         def log_message(self, *arguments):

@@ -5,69 +5,91 @@ import os
 import shlex
 import shutil
 import wave
+from dataclasses import replace
 
 import pytest
 
-from ccfast.alerts import Alert, deliver, system
+from ccfast.alerts import Alert, deliver, first_use_advice, system, withdraw
+from ccfast.doctor import alerting
 from tests.alerts.receivers import HOSTILE, configure
 from tests.support import linux_only, require
 
+REPLY = HOSTILE.replace("`", "")
 ALERT = Alert("done", session_id="s1", cwd="/src/-e (x)", reply=HOSTILE)
-BODY = f"Finished\n{HOSTILE}"
+BODY = f"Finished\n{REPLY}"
 
 
 def send(channel, alert=ALERT, **settings):
     assert deliver(alert, configure(channels=[channel], **settings)) == {channel: "sent"}
 
 
-def test_osascript_gets_a_fixed_script_and_the_texts_as_arguments(stand_in, pretend):
+def test_osascript_reads_the_texts_as_literals_on_its_input(stand_in, pretend):
     pretend("macos")
     osascript = stand_in("osascript")
-    send("desktop")
-    send("desktop", desktop={"silent": True})
-    display = "display notification (item 2 of argv) with title (item 1 of argv)"
-    start, end = ["-e", "on run argv", "-e"], ["-e", "end run", "--", "-e (x)", BODY]
-    assert [call["argv"] for call in osascript.calls()] == [
-        [*start, f"{display} sound name (item 3 of argv)", *end, "Glass"],
-        [*start, display, *end],
+    alert = Alert("done", cwd='/src/a"b', reply='C:\\new" & (do shell script "x")')
+    send("desktop", alert)
+    send("desktop", alert, desktop={"silent": True})
+    script = r'display notification "Finished\nC:\\new\" & (do shell script \"x\")" with title "a\"b"'
+    assert [(call["argv"], call["stdin"]) for call in osascript.calls()] == [
+        (["-"], f'{script} sound name "Glass"'),
+        (["-"], script),
     ]
 
 
-def test_terminal_notifier_groups_by_session_and_selects_the_pane(stand_in, pretend):
+def test_terminal_notifier_groups_by_client_lands_on_a_click_and_withdraws(stand_in, pretend):
     pretend("macos")
     notifier, osascript = stand_in("terminal-notifier"), stand_in("osascript")
-    os.environ.update(TMUX="/tmp/it's $(x),12,0", TMUX_PANE="%7")
-    for alert in (ALERT, ALERT, Alert("done", session_id="s2")):
-        send("desktop", alert)
-    first, second, other = (dict(zip(c["argv"][::2], c["argv"][1::2], strict=True)) for c in notifier.calls())
-    assert (first["-title"], first["-message"]) == ("\\-e (x)", f"\\{BODY}")
-    assert first["-group"] == second["-group"] != other["-group"]
-    assert shlex.split(first["-execute"][1:])[:6] == [
-        "tmux",
-        "-S",
-        "/tmp/it's $(x)",
-        "select-window",
-        "-t",
-        "%7",
-    ]
+    os.environ.update(__CFBundleIdentifier="com.apple.Terminal")
+    for pid, session_id in ((7, "a"), (7, "b"), (8, "a")):
+        send("desktop", replace(ALERT, client_pid=pid, session_id=session_id))
+    for _ in range(2):
+        withdraw(replace(ALERT, client_pid=7), configure())
+    first, second, other, removal = (
+        dict(zip(call["argv"][::2], call["argv"][1::2], strict=True)) for call in notifier.calls()
+    )
+    assert (first["-title"], notifier.calls()[0]["stdin"]) == ("\\-e (x)", BODY)
+    assert removal["-remove"] == first["-group"] == second["-group"] != other["-group"]
+    assert shlex.split(first["-execute"][1:])[-3:] == ["-m", "ccfast.focus", "7"]
+    assert first["-activate"] == "com.apple.Terminal"
     assert osascript.calls() == []
 
 
-def test_a_broken_terminal_notifier_gives_way_to_osascript(stand_in, pretend):
+@pytest.mark.parametrize("script", ["#!/bin/sh\nexit 3", "#!/bin/sh\nexec /bin/sleep 600", "\0 for Intel"])
+def test_a_terminal_notifier_that_fails_hangs_or_cannot_start_gives_way(stand_in, pretend, home, script):
     pretend("macos")
-    stand_in("terminal-notifier", status=1)
+    stand_in("terminal-notifier")
+    (home / "bin/terminal-notifier").write_text(script)
     osascript = stand_in("osascript")
-    send("desktop")
+    send("desktop", timeout_seconds=5)
     assert len(osascript.calls()) == 1
+
+
+def test_a_mac_is_told_what_its_banners_need(stand_in, pretend, home):
+    pretend("macos")
+    assert "Script Editor" in first_use_advice(configure())[0]
+    assert "Script Editor" in list(alerting.check_channels(configure()))[-1].mend
+    assert first_use_advice(configure(channels=["speech"])) == []
+    stand_in("terminal-notifier")
+    for version, is_advised in (("2.0.0", True), ("3.2.1", False)):
+        (home / "bin/terminal-notifier").write_text(f"#!/bin/sh\necho terminal-notifier {version}.")
+        assert bool(first_use_advice(configure())) == is_advised
+    pretend("freedesktop")
+    assert first_use_advice(configure(channels=["desktop"])) == []
 
 
 def test_the_recipe_for_a_banner_and_kyoko(stand_in, pretend):
     pretend("macos")
     osascript, say = stand_in("osascript"), stand_in("say")
-    config = configure(channels=["desktop", "speech"], language="ja", done={"body": "作業が完了したよ"})
+    texts = dict.fromkeys(("body", "spoken"), "作業が完了したよ")
+    config = configure(channels=["desktop", "speech"], language="ja", done=texts)
     assert deliver(ALERT, config) == {"desktop": "sent", "speech": "sent"}
-    assert osascript.calls()[0]["argv"][-1] == "作業が完了したよ"
+    assert osascript.calls()[0]["stdin"] == 'display notification "作業が完了したよ" with title "-e (x)"'
     assert [(call["argv"], call["stdin"]) for call in say.calls()] == [(["-v", "Kyoko"], "作業が完了したよ")]
+
+
+def test_speech_with_nothing_to_say_is_not_sent():
+    config = configure(channels=["speech"], done={"spoken": "{error}"})
+    assert deliver(ALERT, config) == {"speech": "skipped: there is nothing to say"}
 
 
 def test_say_reads_no_commands_from_a_folder_name(stand_in, pretend):
@@ -97,21 +119,28 @@ def test_the_next_player_is_tried_when_one_fails(stand_in, pretend, home):
     assert paplay.calls()[0]["argv"] == [str(home / "ding.oga")]
 
 
-def test_without_a_player_the_banner_asks_for_the_sound(stand_in, pretend):
-    pretend("freedesktop")
-    os.environ["DISPLAY"] = ":0"
-    notify_send = stand_in("notify-send")
-    assert deliver(ALERT, configure()) == {"desktop": "sent"}
-    assert "--hint=string:sound-name:complete" in notify_send.calls()[0]["argv"]
+def test_a_toast_stays_for_input_and_is_removed_by_its_tag(stand_in, pretend):
+    pretend("windows")
+    powershell = stand_in("powershell.exe")
+    for kind in ("done", "input"):
+        send("desktop", Alert(kind))
+    withdraw(Alert("input"), configure())
+    done, asked, removal = powershell.inputs()
+    assert (done["stays"], asked["stays"], removal["tag"]) == (False, True, asked["tag"])
 
 
-def test_an_old_notify_send_gets_only_the_options_it_knows(stand_in, pretend, home):
-    pretend("freedesktop")
-    notify_send = stand_in("notify-send")
-    script = home / "bin/notify-send"
-    script.write_text(script.read_text().replace("exec", 'case "$*" in *--print-id*) exit 1;; esac; exec', 1))
-    send("desktop")
-    assert len(notify_send.calls()) == 1
+@pytest.mark.parametrize(("status", "cause"), [(90, "constrained language"), (91, "turned off")])
+def test_a_toast_that_windows_will_not_show_is_a_failure(stand_in, pretend, status, cause):
+    pretend("windows")
+    stand_in("powershell.exe", status)
+    assert cause in deliver(ALERT, configure(channels=["desktop"]))["desktop"]
+
+
+def test_doctor_finds_a_constrained_powershell(stand_in, pretend):
+    pretend("windows")
+    stand_in("powershell.exe", 90)
+    findings = alerting.check_channels(configure(channels=["desktop", "sound", "speech"]))
+    assert [finding.level for finding in findings if "constrained" in finding.text] == ["fault"] * 3
 
 
 @pytest.mark.parametrize("channel", ["desktop", "speech", "sound"])
@@ -126,7 +155,7 @@ def test_powershell_gets_a_fixed_script_and_the_texts_as_ascii_data(stand_in, pr
     # Neither survives the way from WSL to a Windows command line.
     assert not {'"', "\n"} & set(first["argv"][3])
     assert first["stdin"].isascii()
-    wanted = {"desktop": ("body", BODY), "speech": ("text", HOSTILE), "sound": ("name", "tada")}[channel]
+    wanted = {"desktop": ("body", BODY), "speech": ("text", REPLY), "sound": ("name", "tada")}[channel]
     assert wanted in json.loads(first["stdin"]).items()
 
 
@@ -138,11 +167,13 @@ def test_wsl_counts_as_windows_when_it_can_reach_powershell(stand_in, home):
     assert system.family() == "windows"
 
 
-def test_spd_say_gets_kana_after_the_options(stand_in, pretend):
+def test_spd_say_gets_kana_on_its_input(stand_in, pretend):
     pretend("freedesktop")
     spd_say = stand_in("spd-say")
     send("speech", language="ja")
-    assert spd_say.calls()[0]["argv"] == ["--wait", "--language", "ja", "--", "さぎょうがかんりょうしたよ"]
+    (call,) = spd_say.calls()
+    assert call["argv"] == ["--wait", "--pipe-mode", "--language", "ja"]
+    assert call["stdin"] == " -e (x)、さぎょうがかんりょうしたよ\n"
 
 
 @linux_only
@@ -155,4 +186,4 @@ def test_the_real_espeak_speaks(request, home, language, voice):
     send("speech", Alert("done", cwd="/src/shop"), language=language, speech={"voice": voice})
     with wave.open("spoken.wav") as sound:
         # Kanji would be spelt out as "Chinese letter", one by one, which takes far longer.
-        assert 0.8 < sound.getnframes() / sound.getframerate() < 3
+        assert 0.8 < sound.getnframes() / sound.getframerate() < 4

@@ -11,10 +11,10 @@ import pytest
 import ccfast
 from ccfast.alerts import Alert, deliver, delivery, quiet
 from ccfast.config import Config
-from tests.alerts.receivers import HOSTILE, Recorder, configure, python, write_config
+from tests.alerts.receivers import HOSTILE, Recorder, configure, python, task, write_config
 from tests.support import eventually, linux_only, posix_only
 
-TASK = {"id": "b1", "kind": "shell", "command": "npm run dev"}
+TASK = task("npm run dev")
 
 
 def test_the_command_gets_one_json_object(recorder):
@@ -24,7 +24,7 @@ def test_the_command_gets_one_json_object(recorder):
         {
             "kind": "lingering",
             "title": "shop",
-            "body": f"Finished; still running: npm run dev\n{HOSTILE}",
+            "body": f"Finished; still running: npm run dev\n{HOSTILE.replace('`', '')}",
             "session_id": "s1",
             "cwd": "/src/shop",
             "running": [TASK],
@@ -125,25 +125,58 @@ def test_the_default_suits_where_the_person_sits(stand_in, pretend, family, vari
 
 
 def test_a_wrong_guess_gives_way_to_the_other(stand_in, pretend, client):
-    pretend("freedesktop")
-    stand_in("notify-send")
+    pretend("macos")
+    stand_in("osascript")
+    os.environ["SSH_CONNECTION"] = "a 1 b 22"
     assert deliver(Alert("done"), configure())["desktop"] == "sent"
-    os.environ["DISPLAY"] = ":0"
-    stand_in("notify-send", status=1)
+    del os.environ["SSH_CONNECTION"]
+    stand_in("osascript", status=1)
     assert deliver(Alert("done", client_pid=client.process.pid), configure())["terminal"] == "sent"
 
 
 def test_wrappers_replace_the_channels_for_done_and_lingering(recorder, home):
     (project := home / "-my $project").mkdir()
-    first, second = Recorder(home / "first"), Recorder(home / "second", status=2)
+    first, second = Recorder(home / "first"), Recorder(home / "second", status=1)
     config = configure(channels=["command"], command=recorder.argv)
     fields = {"cwd": str(project), "payload": b'{"a": 1}', "wrappers": [[*first.argv, "a b"], second.argv]}
     for kind in ("done", "lingering"):
         outcomes = deliver(Alert(kind, **fields), config)
-        assert outcomes == {"wrapped 1": "sent", "wrapped 2": "failed: the command exited with 2"}
+        assert outcomes == {"wrapped 1": "sent", "wrapped 2": "failed: the command exited with 1"}
     assert deliver(Alert("input", **fields), config) == {"command": "sent"}
     assert first.calls() == [{"argv": ["a b"], "stdin": '{"a": 1}', "cwd": str(project)}] * 2
     assert [alert["kind"] for alert in recorder.inputs()] == ["input"]
+
+
+def test_a_wrapper_is_never_told_that_a_stop_hook_is_active(recorder):
+    payload = json.dumps({"stop_hook_active": True, "last_assistant_message": "完了"}).encode()
+    deliver(Alert("done", payload=payload, wrappers=[recorder.argv]), Config())
+    assert recorder.inputs() == [{"stop_hook_active": False, "last_assistant_message": "完了"}]
+
+
+@pytest.mark.parametrize(
+    ("source", "is_gate"),
+    [
+        ("exit(2)", True),
+        ("""print('{"decision": "block", "reason": "s3cret"}')""", True),
+        ("""print('{"continue": false}')""", True),
+        ("""print('{"continue": true, "decision": "approve"}')""", False),
+        ("print('block')", False),
+        ("exit(1)", False),
+    ],
+)
+def test_the_person_is_told_when_a_wrapped_hook_tries_to_block(recorder, source, is_gate):
+    config = configure(channels=["command"], command=recorder.argv, done={"body": "Ready"})
+    outcomes = deliver(Alert("done", wrappers=[python(source)]), config)
+    assert ("tried to block" in outcomes["wrapped 1"]) == is_gate
+    assert ["tried to block" in alert["body"] for alert in recorder.inputs()] == [True] * is_gate
+
+
+@posix_only
+def test_a_wrapper_may_leave_a_player_in_the_background(home):
+    os.mkfifo(home / "playing")
+    wrapper = ["sh", "-c", "cat playing &"]
+    assert deliver(Alert("done", wrappers=[wrapper]), Config()) == {"wrapped 1": "sent"}
+    (home / "playing").write_text("")
 
 
 def test_a_wrapper_runs_though_its_folder_has_gone(recorder, home):
@@ -171,7 +204,7 @@ print(json.dumps(alerts.deliver(alerts.Alert("done"), loaded)))
 
 @linux_only
 def test_an_alert_needs_no_slow_import():
-    write_config({"channels": ["auto", "speech", "command"], "command": ["/bin/true"], "language": "ja"})
+    write_config({"channels": ["speech", "command"], "command": ["/bin/true"], "language": "ja"})
     follower = """
 import sys
 before = set(sys.modules)

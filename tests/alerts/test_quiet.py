@@ -7,7 +7,7 @@ import pytest
 from ccfast import paths
 from ccfast.alerts import Alert, deliver, quiet
 from ccfast.config import KINDS, Config
-from tests.alerts.receivers import configure
+from tests.alerts.receivers import configure, task
 from tests.support import ccfast, eventually
 
 
@@ -69,6 +69,13 @@ def test_the_minimum_duration_touches_only_a_done_known_to_be_short():
     assert quiet.reason(Alert("done", duration_s=30), config, 0) is None
     assert quiet.reason(Alert("done"), config, 0) is None
     assert quiet.reason(Alert("done", duration_s=0), Config(), 0) is None
+
+
+def test_the_minimum_duration_covers_a_turn_beside_a_server_that_was_named_before():
+    config, running = configure(quiet={"min_done_seconds": 30}), [task(id="a"), task(id="b")]
+    for known, reason in (("ab", "took under 30 s"), ("a", None)):
+        alert = Alert("lingering", running=running, known=frozenset(known), duration_s=5)
+        assert quiet.reason(alert, config, 0) == reason
 
 
 def test_typing_in_the_sessions_own_pane_silences_all_but_input(tmux):

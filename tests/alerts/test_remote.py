@@ -1,8 +1,6 @@
 import os
 from pathlib import Path
 
-import pytest
-
 from ccfast import paths
 from ccfast.alerts import Alert, deliver
 from ccfast.alerts.channels import remote
@@ -10,7 +8,7 @@ from ccfast.config import KINDS
 from tests.alerts.receivers import HOSTILE, configure, web_service
 
 PRIVATE = {
-    **dict.fromkeys(("reply", "error", "tool", "session_name"), "private"),
+    **dict.fromkeys(("reply", "error", "tool", "asked", "session_name"), "private"),
     "running": [{"id": "b1", "kind": "shell", "command": "serve private", "description": "private"}],
 }
 
@@ -22,7 +20,13 @@ def send(alert, **settings):
 def test_a_service_gets_the_project_and_the_kind_and_nothing_else():
     with web_service() as (url, posts):
         for kind in KINDS:
-            assert send(Alert(kind, cwd="/private/shop", **PRIVATE), remote={"urls": [url]}) == "sent"
+            assert (
+                send(
+                    Alert(kind, cwd="/private/shop/.claude/worktrees/private", **PRIVATE),
+                    remote={"urls": [url]},
+                )
+                == "sent"
+            )
     assert [(post["title"], post["message"], post["type"]) for post in posts] == [
         ("shop", "Finished", "success"),
         ("shop", "Finished; still running: background work", "info"),
@@ -40,11 +44,11 @@ def test_a_template_does_not_turn_details_on():
 def test_details_can_be_turned_on():
     with web_service() as (url, posts):
         assert send(Alert("done", reply=HOSTILE), remote={"urls": [url], "details": True}) == "sent"
-    assert posts[0]["message"] == f"Finished\n{HOSTILE}"
+    assert posts[0]["message"] == f"Finished\n{HOSTILE.replace('`', '')}"
 
 
 def test_a_refusal_is_told_without_the_url_and_no_copy_is_kept():
-    with web_service(status=403) as (url, _):
+    with web_service(403) as (url, _):
         outcome = send(Alert("done"), remote={"urls": [url]})
     assert outcome == "failed: a service refused the alert or could not be reached"
     assert not [file for file in Path(paths.state_dir()).rglob("*.*") if b"s3cret" in file.read_bytes()]
@@ -57,9 +61,13 @@ def test_one_bad_url_costs_the_others_nothing():
     assert len(posts) == 1
 
 
-@pytest.mark.parametrize(("on_the_path", "fault"), [(True, "Apprise is not installed"), (False, "None")])
-def test_apprise_comes_from_the_environment_and_never_from_the_project(home, on_the_path, fault):
+def test_only_a_service_that_failed_is_tried_again():
+    with web_service(500, 200) as (flaky, tries), web_service() as (steady, posts):
+        assert send(Alert("done"), remote={"urls": [flaky, steady]}) == "sent"
+    assert (len(tries), len(posts)) == (2, 1)
+
+
+def test_apprise_never_comes_from_the_project(home):
     (home / "apprise.py").write_text("raise ImportError")
-    if on_the_path:
-        os.environ["PYTHONPATH"] = str(home)
-    assert str(remote.fault(configure(remote={"urls": ["json://127.0.0.1:1"]}))).startswith(fault)
+    os.environ["PYTHONPATH"] = str(home)
+    assert remote.fault(configure(remote={"urls": ["json://127.0.0.1:1"]})) is None

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from ccfast.alerts import Alert, deliver
+from ccfast.alerts import Alert, deliver, withdraw
 from ccfast.alerts.client import terminal as terminal_of
 from ccfast.config import Config
 from ccfast.doctor import alerting
@@ -20,9 +20,11 @@ def send(pid, **fields):
 @pytest.mark.parametrize(
     ("variables", "written"),
     [
-        ({"TERM_PROGRAM": "iTerm.app"}, b"\x1b]9;shop: Finished\a"),
-        ({"LC_TERMINAL": "iTerm2", "TERM": "xterm-256color"}, b"\x1b]9;shop: Finished\a"),
-        ({"TERM": "xterm-ghostty"}, b"\x1b]777;notify;shop;Finished\a"),
+        ({"TERM_PROGRAM": "iTerm.app"}, b"\x1b]9;shop: Finished\a\a"),
+        ({"LC_TERMINAL": "iTerm2", "TERM": "xterm-256color"}, b"\x1b]9;shop: Finished\a\a"),
+        ({"TERM": "xterm-ghostty"}, b"\x1b]777;notify;shop;Finished\a\a"),
+        ({"KONSOLE_VERSION": "230805"}, b"\x1b]777;notify;shop;Finished\a\a"),
+        ({"TERM_PROGRAM": "zed"}, b"\x1b]9;shop: Finished\a\a"),
         ({"TERM": "xterm-256color"}, b"\a"),
         ({"TERM_PROGRAM": "iTerm.app", "STY": "12.pts-0"}, b"\a"),
     ],
@@ -30,15 +32,17 @@ def send(pid, **fields):
 def test_each_terminal_gets_its_sequence_and_stdout_nothing(client, home, variables, written):
     os.environ.update(variables)
     send(client.process.pid)
-    assert client.wait_for(b"\a") == written
+    assert client.wait_for(written) == written
     assert (home / "stdout").read_bytes() == b""
 
 
-def test_kitty_gets_a_title_and_a_body_under_one_id(client):
-    os.environ["TERM"] = "xterm-kitty"
+@pytest.mark.parametrize("variables", [{"TERM": "xterm-kitty"}, {"TERM_PROGRAM": "vscode"}, {"ZELLIJ": "0"}])
+def test_osc_99_has_one_id_for_its_title_its_body_and_its_withdrawal(client, variables):
+    os.environ.update(variables)
     send(client.process.pid)
-    pattern = rb"\x1b]99;i=(\w+):d=0;shop\x1b\\\x1b]99;i=\1:p=body;Finished\x1b\\"
-    assert re.fullmatch(pattern, client.wait_for(b"Finished\x1b\\"))
+    pattern = rb"\x1b]99;i=(\w+):d=0;shop\x1b\\\x1b]99;i=\1:p=body;Finished\x1b\\\a"
+    withdraw(Alert("done", client_pid=client.process.pid), Config())
+    assert re.fullmatch(pattern + rb"\x1b]99;i=\1:p=close;\x1b\\", client.wait_for(b"close;\x1b\\"))
 
 
 @pytest.mark.parametrize(
@@ -47,9 +51,9 @@ def test_kitty_gets_a_title_and_a_body_under_one_id(client):
 def test_text_can_neither_end_nor_redirect_the_sequence(client, term, start):
     os.environ["TERM"] = term
     send(client.process.pid, cwd="/src/4;1;x", reply=CONTROLS + "🎉" * 1_000_000)
-    written = client.wait_for(b"\a").decode()
+    written = client.wait_for(b"\a\a").decode()
     assert written.startswith(start)
-    assert written[1:-1].isprintable()
+    assert written[1:-2].isprintable()
     assert len(written) < 400
 
 
@@ -107,8 +111,15 @@ def test_tmux_passes_the_banner_to_the_terminal_attached_now(tmux):
 
 def test_without_passthrough_the_bell_marks_the_window_and_doctor_says_why(tmux):
     os.environ["LC_TERMINAL"] = "iTerm2"
-    send(tmux("display", "-p", "-t", "%0", "#{pane_pid}"))
+    alert = Alert("done", client_pid=int(tmux("display", "-p", "-t", "%0", "#{pane_pid}")))
+    outcomes = deliver(alert, configure(channels=["terminal"]))
+    assert set(outcomes.values()) == {"failed: no terminal is attached to its tmux session"}
     eventually(lambda: tmux("display", "-p", "-t", "%0", "#{window_bell_flag}") == "1")
     finding = list(alerting.check_channels(Config(channels=["terminal"])))[-1]
     assert finding[:2] == ("fault", "tmux")
-    assert "allow-passthrough" in finding.mend
+    tmux(*finding.mend.split("`")[1].split())  # this tmux takes the mend
+
+
+def test_nobody_sees_a_background_sessions_terminal(client):
+    alert = Alert("done", client_pid=client.process.pid, in_background=True)
+    assert "sent" not in deliver(alert, configure(channels=["terminal"])).values()

@@ -1,13 +1,16 @@
 import os
+import subprocess
 
 import pytest
 
 from ccfast.alerts import Alert
 from ccfast.alerts.wording import Wording
 from ccfast.config import KINDS, Config
-from tests.alerts.receivers import CONTROLS, HOSTILE, configure
+from ccfast.text import task_label
+from tests.alerts.receivers import CONTROLS, HOSTILE, configure, task
+from tests.support import require
 
-SERVER = {"id": "b1", "kind": "shell", "description": "Start it", "command": "npm run dev"}
+SERVER = {"id": "b1", "kind": "shell", "description": "Start the server", "command": "npm run dev"}
 AGENT = {"id": "a1", "kind": "subagent", "description": "Review the diff", "command": ""}
 
 
@@ -33,13 +36,35 @@ def test_the_project_keeps_its_name_when_claude_changes_folder():
     [
         ("done", {}, "Finished"),
         ("done", {"duration_s": 185, "reply": "\n\n All green.\r\nMore."}, "Finished in 3m 05s\nAll green."),
-        ("lingering", {"running": [SERVER]}, "Finished; still running: npm run dev"),
+        ("lingering", {"running": [SERVER]}, "Finished; still running: Start the server"),
         (
             "lingering",
             {"running": [AGENT, SERVER, SERVER, AGENT, AGENT], "duration_s": 9},
-            "Finished; still running: Review the diff, npm run dev, npm run dev +2 (after 9s)",
+            "Finished; still running: Review the diff, Start the server +2 (after 9s)",
         ),
         ("input", {"tool": "Bash", "reply": "Earlier words", "duration_s": 5}, "Needs your input: Bash"),
+        ("input", {"tool": "Bash", "asked": "Force-push"}, "Needs your input: Force-push (Bash)"),
+        ("input", {"tool": "AskUserQuestion", "asked": "Which\none?"}, "Needs your input: Which one?"),
+        ("input", {"tool": "ExitPlanMode"}, "Needs your input: a plan is ready"),
+        ("input", {"asked": "Pick an account"}, "Needs your input: Pick an account"),
+        ("done", {"duration_s": 9, "ago_s": 1.5}, "Finished in 9s"),
+        ("done", {"duration_s": 9, "ago_s": 42}, "Finished in 9s (42s ago)"),
+        (
+            "lingering",
+            {"running": [AGENT], "ago_s": 1201},
+            "Finished 20m ago; still running: Review the diff",
+        ),
+        (
+            "lingering",
+            {"running": [SERVER], "known": {"b1"}, "reply": "Renamed.", "duration_s": 4},
+            "Finished in 4s\nRenamed.\nStill running: Start the server",
+        ),
+        (
+            "lingering",
+            {"running": [SERVER, AGENT], "known": {"b1"}},
+            "Finished; still running: Review the diff, Start the server",
+        ),
+        ("lingering", {"running": [task("$(x) y")]}, "Finished; still running: background work"),
         ("failed", {"error": "rate_limit", "reply": "API Error: 429"}, "Failed: rate_limit\nAPI Error: 429"),
         ("failed", {"error": "Overloaded", "reply": "Overloaded"}, "Failed: Overloaded"),
     ],
@@ -50,7 +75,8 @@ def test_english_bodies(kind, fields, body):
 
 def test_japanese_follows_the_locale():
     os.environ["LANG"] = "ja_JP.UTF-8"
-    assert words().body == words().spoken == "作業が完了したよ"
+    assert (words().body, words().spoken) == ("作業が完了したよ", "shopの作業が完了したよ")
+    assert words(ago_s=1200).body == "20分前に作業が完了したよ"
     assert words(duration_s=185).body == "作業が完了したよ（3分5秒）"
     assert words(config=configure(language="en")).body == "Finished"
     os.environ["LC_ALL"] = "en_GB.UTF-8"
@@ -59,7 +85,7 @@ def test_japanese_follows_the_locale():
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_japanese_sentence_has_a_form_in_kana_alone(kind):
-    kana = words(kind, configure(language="ja")).spoken_without_kanji
+    kana = words(kind, configure(language="ja"), cwd="/src/在庫").spoken_without_kanji
     assert kana
     assert all("\u3041" <= letter <= "\u30ff" for letter in kana)
 
@@ -74,8 +100,64 @@ def test_each_text_can_be_replaced():
 @pytest.mark.parametrize("kind", KINDS)
 def test_any_text_comes_out_short_and_printable(kind):
     raw = CONTROLS + HOSTILE * 20_000
-    texts = dict.fromkeys(("reply", "tool", "error", "session_name", "cwd"), raw)
+    texts = dict.fromkeys(("reply", "tool", "asked", "error", "session_name", "cwd"), raw)
     worded = words(kind, **texts, running=[SERVER | {"command": raw}] * 1000)
     for text in (worded.title, *worded.body.split("\n"), worded.spoken):
         assert text.isprintable()
         assert 0 < len(text) <= 300
+
+
+def test_a_worktree_that_claude_made_names_its_repository():
+    assert words(cwd="/src/shop/.claude/worktrees/fix-login/web").title == "shop (fix-login)"
+
+
+@pytest.mark.parametrize(("repository", "options"), [("shop", []), ("shop.git", ["--bare"])])
+def test_so_does_one_that_git_made(home, repository, options):
+    require("git")
+    for step in (
+        ["init", "origin"],
+        ["-C", "origin", "-c", "user.name=a", "-c", "user.email=a@b", "commit", "--allow-empty", "-m", "a"],
+        ["clone", *options, "origin", repository],
+        ["-C", repository, "worktree", "add", "../hotfix"],
+    ):
+        subprocess.run(["git", *step], check=True, capture_output=True)
+    assert words(cwd=str(home / "hotfix")).title == "shop (hotfix)"
+    assert words(cwd=str(home / "origin")).title == "origin"
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("## Summary\n\nAll **12** tests pass in `a_b_c`.", "All 12 tests pass in a_b_c."),
+        ("**Summary:**\r\n---\r\n- [x] See [the PR](https://x.example/1)", "See the PR"),
+        ("```sh\nTOKEN=s3cret make\n```\n| a | b |\n> _Built_ it.", "Built it."),
+        ("Fixed.\n\nTests pass. **Shall I push?**", "Tests pass. Shall I push?"),
+        ("Fixed.\n" + "So it goes. " * 200 + "Push v1.2 now?", "Push v1.2 now?"),
+        ("Two ways.\nWhich do you prefer?\n1. Redis\n2. Files", "Which do you prefer?"),
+        ("Fixed.\nWhy did it fail?\nA race.", "Fixed."),
+        ("直しました。\nこの**変更**をプッシュしますか？", "この変更をプッシュしますか？"),
+        ("Ran `**x**` on *.py and src/**/*.rs: 2*3*4, Vec<T>, __init__", None),
+        ("# Done", "Done"),
+        ("```\ncode\n```", ""),
+    ],
+)
+def test_the_excerpt_skips_markup_and_prefers_a_closing_question(reply, shown):
+    expected = reply.replace("`", "") if shown is None else shown
+    assert words(reply=reply).body.partition("\n")[2] == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "label"),
+    [
+        ("KEY=s3cret npm run dev -- --token s3cret", "npm run dev"),
+        ("cd web && KEY='a s3cret' ./bin/serve.sh s3cret", "serve.sh"),
+        ("curl -H 'Authorization: s3cret'\n  x.example", "curl"),
+        ("KEY=$(echo s3cret x) make", ""),
+        ("KEY=a\\ s3cret make", ""),
+        ("KEY=a/s3cret", ""),
+        ("login s3cret " + "x" * 2000, "login"),
+    ],
+)
+def test_a_command_without_a_description_is_named_by_its_program(command, label):
+    for description in ("", command, command[:20] + "…", command[:1000] + "… [+9 chars]"):
+        assert task_label(task(command, description)) == label

@@ -1,35 +1,58 @@
 """What each client has on show, kept in files so that any process can take it down."""
 
 import os
+import sys
+import time
 from binascii import crc32
 from contextlib import suppress
 
 from ccfast import files, jsonio, paths
 from ccfast.alerts.alert import Alert
 
+# The channels that can take a banner down.
+CHANNELS = ("desktop", "terminal")
+# Nothing withdraws the banner of a client that was killed, or of a `-p` run.
+KEPT_S = 7 * 24 * 3600
+
 
 def tag(alert: Alert) -> str:
     """Banners with the same tag replace each other. Early Windows 10 allows it 16 characters."""
     # A client keeps its pid across /clear, where its session id changes.
-    owner = str(alert.client_pid or alert.session_id or alert.cwd)
+    owner = alert.kind if alert.is_sample else str(alert.client_pid or alert.session_id or alert.cwd)
     return f"ccfast-{crc32(owner.encode('utf-8', 'replace')):08x}"
 
 
-def _path(alert: Alert) -> str:
-    return os.path.join(paths.state_dir(), "banners", f"{tag(alert)}.json")
+def stays(alert: Alert) -> bool:
+    """Whether the banner is to stay up until it is withdrawn."""
+    return alert.kind == "input" and not alert.is_sample
 
 
-def keep(alert: Alert, channel: str, handle: str) -> None:
-    """Notes what the channel needs to take its banner down."""
-    with suppress(OSError):
-        paths.make_state_dir("banners")
-        files.write_atomically(_path(alert), jsonio.dump({"kind": alert.kind, "handles": {channel: handle}}))
+def on_click(alert: Alert) -> list[str]:
+    """The command that lands in the alert's session, if there is one. No project's code can stand in."""
+    if not alert.client_pid or alert.is_sample:
+        return []
+    return [sys.executable, "-E", "-P", "-m", "ccfast.focus", str(alert.client_pid)]
 
 
-def take(alert: Alert) -> dict[str, str]:
-    """The handles of this alert's banners by channel, which are then forgotten."""
-    shown = jsonio.read_object(_path(alert))
-    if not shown or shown["kind"] != alert.kind:
-        return {}
-    files.remove(_path(alert))
-    return dict(shown["handles"])
+def _path(alert: Alert, channel: str) -> str:
+    return os.path.join(paths.state_dir(), "banners", f"{tag(alert)}.{channel}")
+
+
+def swap(alert: Alert, channel: str, handle: str) -> str | None:
+    """Keeps what the channel needs to take this banner down. Returns that of the client's last, if other."""
+    older = (jsonio.read_object(_path(alert, channel)) or {}).get("handle", handle)
+    with suppress(OSError), os.scandir(paths.make_state_dir("banners")) as entries:
+        files.write_atomically(_path(alert, channel), jsonio.dump({"kind": alert.kind, "handle": handle}))
+        for entry in entries:
+            if time.time() - entry.stat().st_mtime > KEPT_S:
+                files.remove(entry.path)
+    return None if older == handle else str(older)
+
+
+def take(alert: Alert, channel: str) -> str | None:
+    """The handle of the client's banner if it is of this alert's kind. It is then forgotten."""
+    shown = jsonio.read_object(_path(alert, channel))
+    if not shown or shown.get("kind") != alert.kind:
+        return None
+    files.remove(_path(alert, channel))
+    return str(shown.get("handle"))

@@ -1,12 +1,21 @@
-"""What the system knows of the client's process."""
+"""The client's process and its terminal."""
 
 import os
 import sys
 
 from ccfast import files, processes
-from ccfast.alerts import tmux
+from ccfast.alerts import programs, tmux
 
 _PTY_MAJOR = 136
+# A process has one console at most, so a child borrows the client's.
+_WRITE_TO_CONSOLE = """
+import ctypes, sys
+ctypes.windll.kernel32.FreeConsole()
+if not ctypes.windll.kernel32.AttachConsole(int(sys.argv[1])):
+    sys.exit(1)
+with open("CONOUT$", "wb", buffering=0) as console:
+    console.write(sys.stdin.buffer.read())
+"""
 
 # Kept because an unattended client exits before its last alert is raised.
 _terminals: dict[int, str | None] = {}
@@ -46,6 +55,27 @@ def _terminal(pid: int) -> str | None:
         return psutil.Process(pid).terminal()
     except psutil.Error:
         return None
+
+
+def write(pid: int | None, text: str, timeout_s: float) -> None:
+    """Writes to the process's controlling terminal, and never to its output."""
+    if sys.platform == "win32":
+        if pid is None:
+            raise programs.Failure("the client has no terminal")
+        argv = [sys.executable, "-I", "-c", _WRITE_TO_CONSOLE, str(pid)]
+        programs.run(argv, timeout_s, stdin=text.encode(), name="writing to the client's console")
+        return
+    device = terminal(pid) if pid else None
+    if device is None:
+        raise programs.Failure("the client has no terminal")
+    try:
+        # One write, so that the client's own drawing cannot land inside the sequence.
+        with open(os.open(device, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0) as file:
+            if not file.isatty():
+                raise programs.Failure("the client has no terminal")
+            file.write(text.encode())
+    except OSError as error:
+        raise programs.Failure(f"the client's terminal cannot be written to: {error.strerror}") from None
 
 
 def _proc(pid: int, name: str) -> bytes:

@@ -1,12 +1,11 @@
 """Sending one alert to its channels, side by side."""
 
 import importlib
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from types import ModuleType
 
 from ccfast.alerts import attendance, banners, programs, quiet, system
@@ -17,6 +16,7 @@ from ccfast.config import KINDS, Config
 Job = Callable[[], object]
 
 SENT = "sent"
+BLOCKED = f"failed: {programs.Blocked()}"
 # A wrapped notifier was written for a hook's generous limit, and some speak or call a service.
 MIN_WRAPPER_TIMEOUT_S = 60
 # A program's own timeout, which also ends it, comes first. This margin is for a channel that is stuck itself.
@@ -39,22 +39,25 @@ def resolve(names: Sequence[str], config: Config) -> list[str]:
     return list(dict.fromkeys(each for name in names for each in (automatic if name == "auto" else [name])))
 
 
+def in_use(config: Config) -> list[str]:
+    """The channels that any kind of alert goes to."""
+    return list(dict.fromkeys(name for kind in KINDS for name in resolve(config.channels_for(kind), config)))
+
+
 def first_use_advice(config: Config) -> list[str]:
     """Lines that say what the person must do once before banners show. Most systems need none."""
-    if not any("desktop" in resolve(config.channels_for(kind), config) for kind in KINDS):
+    if system.family() != "macos" or "desktop" not in in_use(config):
         return []
-    return list(channel("desktop").first_use_advice())
+    return list(channel("desktop").notifier().first_use_advice())
 
 
 def preload(config: Config) -> None:
-    """Imports all that `deliver` may need, so that a long hold survives an upgrade of ccfast."""
-    names = {name for kind in KINDS for name in config.channels_for(kind)}
-    if "auto" in names:
-        names |= {"desktop", "sound"}
-    for name in names - {"auto"} | {"terminal"}:
-        channel(name)
-    if sys.platform != "linux":
-        __import__("psutil")
+    """Imports the channels in use and the bell's, so that an alert survives an upgrade of ccfast."""
+    for name in ("terminal", *in_use(config)):
+        with suppress(ImportError):  # `deliver` reports it
+            channel(name)
+            if name == "desktop":
+                channel(name).notifier()
 
 
 def deliver(alert: Alert, config: Config, on_sent: Job | None = None) -> dict[str, str]:
@@ -62,104 +65,128 @@ def deliver(alert: Alert, config: Config, on_sent: Job | None = None) -> dict[st
 
     `on_sent` is called once, on another thread, as soon as any of them has succeeded.
     """
-    first = threading.Lock()
-
-    def tell() -> None:
-        if on_sent and first.acquire(blocking=False):
-            with suppress(Exception):
-                on_sent()
-
+    delivery = _Delivery(alert, config, on_sent)
     try:
-        return _deliver(alert, config, tell)
+        delivery.by_the_rules()
     except Exception as error:
-        return {"alert": _failed(error)} | _ring(alert, tell)
+        delivery.outcomes["alert"] = _failed(error)
+        delivery.ring()
+    return delivery.outcomes
+
+
+def send(alert: Alert, config: Config) -> dict[str, str]:
+    """Sends to the kind's channels whatever the quiet and audience rules say."""
+    delivery = _Delivery(alert, config, None)
+    delivery.to_channels(config.channels_for(alert.kind))
+    return delivery.outcomes
 
 
 def withdraw(alert: Alert, config: Config) -> None:
-    """Takes down what this alert left on show, unless another kind has replaced it. Never raises."""
-    with suppress(Exception):
-        for name, handle in banners.take(alert).items():
-            with suppress(Exception):
+    """Takes down the client's banner if it is of this alert's kind. Blocks, and never raises."""
+    for name in banners.CHANNELS:
+        with suppress(Exception):
+            if handle := banners.take(alert, name):
                 channel(name).withdraw(alert, handle, config)
 
 
-def _deliver(alert: Alert, config: Config, tell: Job) -> dict[str, str]:
-    silence, absence = quiet.reason(alert, config, time.time()), attendance.reason(alert, config)
-    names, timeout_s = config.channels_for(alert.kind), max(config.timeout_seconds, MIN_WRAPPER_TIMEOUT_S)
-    is_wrapped = alert.wrappers and alert.kind in ("done", "lingering")
-    wrappers = _wrapper_jobs(alert, timeout_s) if is_wrapped else {}
-    if silence or absence:
-        skipped = dict.fromkeys(wrappers or resolve(names, config), f"skipped: {silence or absence}")
-        return skipped | (
-            send(alert, config, ["command"], tell) if "command" in names and not silence else {}
+class _Delivery:
+    def __init__(self, alert: Alert, config: Config, on_sent: Job | None) -> None:
+        self._alert, self._config, self._on_sent = alert, config, on_sent
+        self._first_success = threading.Lock()
+        self.outcomes: dict[str, str] = {}
+
+    def by_the_rules(self) -> None:
+        alert, config = self._alert, self._config
+        names = config.channels_for(alert.kind)
+        wrappers = alert.wrappers if alert.kind in ("done", "lingering") else ()
+        wrapped = {f"wrapped {number}": argv for number, argv in enumerate(wrappers, 1)}
+        if held := _held_back(alert, config):
+            reason, passing = held
+            self.outcomes = dict.fromkeys(wrapped or resolve(names, config), f"skipped: {reason}")
+            if passing in names:
+                self.to_channels([passing])
+            return
+        if wrapped:
+            self._to_wrappers(wrapped)
+            if BLOCKED in self.outcomes.values():
+                self.to_channels(names or ["auto"], is_gate_disarmed=True)
+        else:
+            self.to_channels(names)
+        results = {outcome.partition(":")[0] for outcome in self.outcomes.values()}
+        if "failed" in results and SENT not in results:
+            self.ring()
+
+    def to_channels(self, names: Sequence[str], is_gate_disarmed: bool = False) -> None:
+        chosen = resolve(names, self._config)
+        message = Message(self._alert, self._config, chosen, is_gate_disarmed)
+
+        def attempt(channels: list[str]) -> None:
+            jobs: dict[str, Job] = {name: partial(_send, name, message) for name in channels}
+            self._side_by_side(jobs, 2 * message.timeout_s)  # a channel may try twice
+
+        attempt(chosen)
+        if "auto" in names:  # the guess at where the person sits may be wrong
+            for guess, other in (("desktop", "terminal"), ("terminal", "desktop")):
+                if self.outcomes.get(guess, SENT) != SENT and other not in self.outcomes:
+                    attempt([other])
+
+    def ring(self) -> None:
+        bell = {"bell": lambda: channel("terminal").ring(self._alert, BELL_TIMEOUT_S)}
+        self._side_by_side(bell, BELL_TIMEOUT_S)
+
+    def _to_wrappers(self, wrapped: dict[str, Sequence[str]]) -> None:
+        from ccfast.alerts import wrappers
+
+        timeout_s = max(self._config.timeout_seconds, MIN_WRAPPER_TIMEOUT_S)
+        self._side_by_side(
+            {name: partial(wrappers.run, argv, self._alert, timeout_s) for name, argv in wrapped.items()},
+            timeout_s,
         )
-    outcomes = _side_by_side(wrappers, timeout_s, tell) if wrappers else send(alert, config, names, tell)
-    return outcomes | _ring(alert, tell) if outcomes and SENT not in outcomes.values() else outcomes
 
+    def _side_by_side(self, jobs: dict[str, Job], timeout_s: float) -> None:
+        outcomes = dict.fromkeys(jobs, "failed: timed out")
 
-def send(alert: Alert, config: Config, names: Sequence[str], tell: Job = lambda: None) -> dict[str, str]:
-    """Sends to these channels whatever the quiet and audience rules say."""
-    chosen = resolve(names, config)
-    message = Message(alert, config, chosen)
-
-    def attempt(channels: list[str]) -> dict[str, str]:
-        return _side_by_side(
-            {name: _channel_job(name, message) for name in channels}, message.timeout_s, tell
-        )
-
-    outcomes = attempt(chosen)
-    if "auto" in names:  # the guess at where the person sits may be wrong
-        for guess, other in (("desktop", "terminal"), ("terminal", "desktop")):
-            if outcomes.get(guess, SENT) != SENT and other not in outcomes:
-                outcomes |= attempt([other])
-    return outcomes
-
-
-def _channel_job(name: str, message: Message) -> Job:
-    return lambda: channel(name).send(message)
-
-
-def _wrapper_jobs(alert: Alert, timeout_s: float) -> dict[str, Job]:
-    cwd = alert.cwd if os.path.isdir(alert.cwd) else None
-
-    def job(argv: Sequence[str]) -> Job:
-        return lambda: programs.run(argv, timeout_s, stdin=alert.payload, cwd=cwd, name="the command")
-
-    return {f"wrapped {number}": job(argv) for number, argv in enumerate(alert.wrappers, 1)}
-
-
-def _ring(alert: Alert, tell: Job) -> dict[str, str]:
-    return _side_by_side(
-        {"bell": lambda: channel("terminal").ring(alert.client_pid, BELL_TIMEOUT_S)}, BELL_TIMEOUT_S, tell
-    )
-
-
-def _side_by_side(jobs: dict[str, Job], timeout_s: float, tell: Job) -> dict[str, str]:
-    outcomes = dict.fromkeys(jobs, "failed: timed out")
-
-    def start(name: str) -> Job:
-        def attempt() -> None:
+        def attempt(name: str) -> None:
             try:
                 jobs[name]()
-                outcomes[name] = SENT
-                tell()
             except Exception as error:
                 outcomes[name] = _failed(error)
+                return
+            outcomes[name] = SENT
+            if self._on_sent and self._first_success.acquire(blocking=False):
+                with suppress(Exception):
+                    self._on_sent()
 
-        return attempt
+        deadline = time.monotonic() + timeout_s + GRACE_S
+        # Daemons, so that one that is stuck does not keep the process from leaving.
+        threads = [threading.Thread(target=attempt, args=(name,), daemon=True) for name in jobs]
+        for thread in threads:
+            try:
+                thread.start()
+            except RuntimeError:  # no thread to be had
+                thread.run()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join(max(0, deadline - time.monotonic()))
+        self.outcomes |= outcomes
 
-    deadline = time.monotonic() + timeout_s + GRACE_S
-    running = []
-    for name in jobs:
-        try:
-            running.append(programs.in_background(start(name)))
-        except RuntimeError:  # no thread to be had
-            start(name)()
-    for ended in running:
-        ended.acquire(timeout=max(0, deadline - time.monotonic()))
-    return dict(outcomes)
+
+def _held_back(alert: Alert, config: Config) -> tuple[str, str] | None:
+    """Why the alert is kept from the person, if so, and the one channel that gets it all the same."""
+    if silence := quiet.reason(alert, config, time.time()):
+        return silence, ""
+    if absence := attendance.reason(alert, config):
+        return absence, "command"
+    if quiet.is_watched(alert, config):
+        return "its pane has the focus", "remote"  # a focused window does not prove that anyone sits there
+    return None
+
+
+def _send(name: str, message: Message) -> None:
+    channel(name).send(message)
 
 
 def _failed(error: Exception) -> str:
     """Only a Failure's words are known to hold no secret."""
+    if isinstance(error, programs.Skipped):
+        return f"skipped: {error}"
     return f"failed: {error if isinstance(error, programs.Failure) else type(error).__name__}"

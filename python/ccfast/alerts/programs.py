@@ -5,8 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import IO
 
 _WINDOWS_SUFFIXES = (".exe", ".com", ".cmd", ".bat")
 
@@ -27,12 +28,21 @@ class TimedOut(Failure):
         super().__init__(f"{name} timed out after {timeout_s:g} s")
 
 
-def find(name: str) -> str | None:
+class Skipped(Failure):
+    """The channel had nothing to send."""
+
+
+class Blocked(Failure):
+    def __init__(self) -> None:
+        super().__init__("the command tried to block the stop, which a wrapped hook cannot do")
+
+
+def find(name: str, env: Mapping[str, str] = os.environ) -> str | None:
     """The program's path. The working folder is somebody's project, so only absolute PATH entries count."""
     suffixes = [""]
     if sys.platform == "win32" and not name.lower().endswith(_WINDOWS_SUFFIXES):
         suffixes = list(_WINDOWS_SUFFIXES)
-    search_path = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    search_path = env.get("PATH", os.defpath).split(os.pathsep)
     for folder in [""] if os.path.dirname(name) else filter(os.path.isabs, search_path):
         for suffix in suffixes:
             path = os.path.join(folder, name + suffix)
@@ -62,23 +72,30 @@ def run(
     *,
     stdin: bytes = b"",
     cwd: str | None = None,
-    env: dict[str, str] | None = None,
+    env: Mapping[str, str | None] | None = None,
     capture: bool = False,
+    stdout: IO[bytes] | None = None,
     name: str = "",
 ) -> str:
-    """Returns the program's output if `capture` is set. Raises Failure unless it exits with 0 in time."""
+    """Returns the program's output if `capture` is set. Raises Failure unless it exits with 0 in time.
+
+    `env` changes the inherited variables, and None removes one.
+    """
+    changed = {**os.environ, **env} if env else {}
+    variables = {key: value for key, value in changed.items() if value is not None}
     name = name or os.path.basename(argv[0])
-    program = find(os.path.join(cwd, argv[0]) if cwd and os.path.dirname(argv[0]) else argv[0])
+    wanted = os.path.join(cwd, argv[0]) if cwd and os.path.dirname(argv[0]) else argv[0]
+    program = find(wanted, variables or os.environ)
     if program is None:
         raise Failure(f"{name} was not found")
     try:
         child = subprocess.Popen(
             [program, *argv[1:]],
             stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE if capture else subprocess.DEVNULL,
+            stdout=subprocess.PIPE if capture else stdout or subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd=cwd,
-            env=os.environ | env if env else None,
+            env=variables or None,
             process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
@@ -97,14 +114,16 @@ def run(
 
 
 def run_first(attempts: Sequence[tuple[Sequence[str], bytes]], timeout_s: float, missing: str) -> None:
-    """Tries each installed program, with its input, until one succeeds or hangs."""
+    """Tries each installed program with its input, until one succeeds or hangs. That may have been heard."""
     failure = Failure(missing)
     for argv, stdin in attempts:
         if find(argv[0]):
             try:
                 run(argv, timeout_s, stdin=stdin)
                 return
-            except Exited as error:
+            except TimedOut:
+                raise
+            except Failure as error:
                 failure = error
     raise failure
 

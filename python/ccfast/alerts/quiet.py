@@ -60,8 +60,21 @@ def reason(alert: Alert, config: Config, now: float) -> str | None:
     if in_quiet_hours(config.quiet.hours, now):
         return "quiet hours"
     shortest = config.quiet.min_done_seconds
-    if alert.kind == "done" and alert.duration_s is not None and alert.duration_s < shortest:
+    is_done = alert.kind == "done" or alert.is_old_news
+    if is_done and alert.duration_s is not None and alert.duration_s < shortest:
         return f"took under {shortest:g} s"
     if alert.kind != "input" and config.quiet.while_typing and tmux.is_typing(now):
         return "typing in its pane"
     return None
+
+
+def is_watched(alert: Alert, config: Config) -> bool:
+    """Whether this is a finish that `quiet.while_watching` silences."""
+    if not (config.quiet.while_watching and alert.kind in ("done", "lingering") and alert.client_pid):
+        return False
+    try:
+        from ccfast import focus  # it loads psutil
+
+        return focus.is_watched(alert.client_pid)
+    except Exception:  # whatever a desktop answers, the alert must ring
+        return False

@@ -3,11 +3,19 @@
 import os
 import sys
 from collections.abc import Mapping
+from functools import cache
 
 from ccfast import jsonio
 from ccfast.alerts import programs
 
+PROBE_TIMEOUT_S = 30
 _POWERSHELL = "System32/WindowsPowerShell/v1.0/powershell.exe"
+_CONSTRAINED = 90
+_PRELUDE = f"""
+$ErrorActionPreference = 'Stop'
+if ($ExecutionContext.SessionState.LanguageMode -ne 'FullLanguage') {{ exit {_CONSTRAINED} }}
+$in = [Console]::In.ReadToEnd() | ConvertFrom-Json
+"""
 
 
 def family() -> str:
@@ -34,10 +42,25 @@ def powershell() -> str | None:
 
 def run_powershell(script: str, values: Mapping[str, object], timeout_s: float) -> None:
     """Runs a fixed script, which finds `values` in `$in`. They go as ASCII JSON, safe in any code page."""
-    lines = ["$ErrorActionPreference = 'Stop'", "$in = [Console]::In.ReadToEnd() | ConvertFrom-Json"]
-    command = "; ".join([*lines, *script.strip().splitlines()])
+    command = "; ".join(filter(None, (_PRELUDE + script).splitlines()))
     argv = [powershell() or "powershell.exe", "-NoProfile", "-NonInteractive", "-Command", command]
-    programs.run(argv, timeout_s, stdin=jsonio.dump(values))
+    try:
+        # PowerShell 7's module path would give it modules that it cannot load.
+        programs.run(argv, timeout_s, stdin=jsonio.dump(values), env={"PSMODULEPATH": None})
+    except programs.Exited as error:
+        if error.status == _CONSTRAINED:
+            raise programs.Failure("a policy keeps PowerShell in constrained language mode") from None
+        raise
+
+
+def powershell_fault() -> str | None:
+    if not powershell():
+        return "powershell.exe was not found; put its folder on PATH"
+    try:
+        run_powershell("", {}, PROBE_TIMEOUT_S)
+    except programs.Failure as failure:
+        return f"{failure}; use the `terminal`, `remote` or `command` channel"
+    return None
 
 
 def locale() -> str:
@@ -45,6 +68,11 @@ def locale() -> str:
     for variable in ("LC_ALL", "LC_MESSAGES", "LANG"):
         if name := os.environ.get(variable):
             return name
+    return _system_locale()
+
+
+@cache
+def _system_locale() -> str:
     if sys.platform == "win32":
         import ctypes
         from locale import windows_locale

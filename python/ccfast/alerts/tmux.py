@@ -41,10 +41,6 @@ def is_typing(now: float) -> bool:
     return False
 
 
-def select_command(pane_id: str) -> str:
-    """A shell command that brings the pane into view. Only its last step needs an attached terminal."""
-    argv = [programs.find("tmux") or "tmux", "-S", os.environ["TMUX"].rsplit(",", 2)[0]]
-    for step in ("select-window", "select-pane", "switch-client"):
-        argv += [step, "-t", pane_id, ";"]
-    # shlex.join would import `re`.
-    return " ".join("'" + word.replace("'", "'\\''") + "'" for word in argv[:-1])
+def is_hidden() -> bool:
+    """Whether this is a pane in a window that its session does not show."""
+    return bool((pane_id := pane()) and describe(pane_id, "window_active") == ["0"])

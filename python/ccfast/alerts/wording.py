@@ -1,129 +1,153 @@
 """The words of an alert, in English or Japanese, or as the configuration has them."""
 
-import os
+import re
 
 from ccfast import text
-from ccfast.alerts import system
+from ccfast.alerts import project, system
 from ccfast.alerts.alert import Alert
+from ccfast.alerts.excerpt import excerpt
 from ccfast.config import Config
 
 MAX_TASKS_NAMED = 3
 MAX_LINES = 8
+MAX_SPELT_LETTERS = 16
+# An alert that comes this long after its turn ended says so.
+LATE_S = 5
 
 # Each text is a row of parts. A part is left out when a placeholder in it has no value.
-_TITLE = ("{project}", " · {session}")
+# `old news` is a `lingering` whose tasks have all been named before.
+_TITLE = ("{project}", " ({worktree})", " · {session}")
 _BODIES = {
     "en": {
-        "done": ("Finished", " in {duration}", "\n{reply}"),
-        "lingering": ("Finished", "; still running: {running}", " (after {duration})", "\n{reply}"),
-        "failed": ("Failed", " after {duration}", ": {error}", "\n{reply}"),
-        "input": ("Needs your input", ": {tool}"),
+        "done": ("Finished", " in {duration}", " ({ago} ago)", "\n{reply}"),
+        "lingering": (
+            *("Finished", " {ago} ago", "; still running: {running}", " (after {duration})"),
+            "\n{reply}",
+        ),
+        "old news": ("Finished", " in {duration}", " ({ago} ago)", "\n{reply}", "\nStill running: {running}"),
+        "failed": ("Failed", " after {duration}", " ({ago} ago)", ": {error}", "\n{reply}"),
+        "input": ("Needs your input", ": {need}"),
     },
     "ja": {
-        "done": ("作業が完了したよ", "（{duration}）", "\n{reply}"),
-        "lingering": ("作業が一段落したよ", "（{duration}）", "。まだ実行中: {running}", "\n{reply}"),
-        "failed": ("エラーで止まったよ", "（{duration}）", ": {error}", "\n{reply}"),
-        "input": ("入力を待っているよ", ": {tool}"),
+        "done": ("{ago}前に", "作業が完了したよ", "（{duration}）", "\n{reply}"),
+        "lingering": (
+            *("{ago}前に", "作業が一段落したよ", "（{duration}）", "。まだ実行中: {running}"),
+            "\n{reply}",
+        ),
+        "old news": (
+            "{ago}前に",
+            "作業が完了したよ",
+            "（{duration}）",
+            "\n{reply}",
+            "\nまだ実行中: {running}",
+        ),
+        "failed": ("{ago}前に", "エラーで止まったよ", "（{duration}）", ": {error}", "\n{reply}"),
+        "input": ("入力を待っているよ", ": {need}"),
     },
 }
-_SPOKEN = {
+_SPOKEN: dict[str, dict[str, tuple[str, ...]]] = {
     "en": {
-        "done": "{project} is finished",
-        "lingering": "{project} is finished, with something still running",
-        "failed": "{project} has failed",
-        "input": "{project} needs your input",
+        "done": ("{project} is finished",),
+        "lingering": ("{project} is finished, with something still running",),
+        "failed": ("{project} has failed",),
+        "input": ("{project} needs your input",),
     },
-    "ja": {kind: parts[0] for kind, parts in _BODIES["ja"].items()},
+    "ja": {
+        "done": ("{project}の", "作業が完了したよ"),
+        "lingering": ("{project}の", "作業が一段落したよ"),
+        "failed": ("{project}が", "エラーで止まったよ"),
+        "input": ("{project}が", "入力を待っているよ"),
+    },
     # For espeak, which cannot read kanji. The particle を is spelt as it sounds.
+    # It spells out a Latin name, and without a pause after that, the kana too.
     "kana": {
-        "done": "さぎょうがかんりょうしたよ",
-        "lingering": "さぎょうがいちだんらくしたよ",
-        "failed": "エラーでとまったよ",
-        "input": "にゅうりょくおまっているよ",
+        "done": ("{project}、", "さぎょうがかんりょうしたよ"),
+        "lingering": ("{project}、", "さぎょうがいちだんらくしたよ"),
+        "failed": ("{project}、", "エラーでとまったよ"),
+        "input": ("{project}、", "にゅうりょくおまっているよ"),
     },
 }
 _UNNAMED_WORK = {"en": "background work", "ja": "バックグラウンドの処理"}
+_PLAN = {"en": "a plan is ready", "ja": "プランができたよ"}
+_DISARMED = {
+    "en": "A wrapped hook tried to block this stop, and could not. Unwrap it: see `ccfast install --help`.",
+    "ja": "ラップしたフックが停止をブロックできなかったよ。ラップを解除してね（`ccfast install --help`）。",
+}
+_JAPANESE_UNITS = {"h": "時間", "m": "分", "s": "秒"}
 
 
 class Wording:
     """Short texts with no control characters, except that `body` may have line feeds.
 
-    Without `details` they tell the project, the kind and the duration, and nothing else of the session.
+    Without `details` they tell the project, the kind and the times, and nothing else of the session.
     """
 
-    def __init__(self, alert: Alert, config: Config, *, details: bool = True) -> None:
+    def __init__(
+        self, alert: Alert, config: Config, *, details: bool = True, is_gate_disarmed: bool = False
+    ) -> None:
         self.language = language = _language(config)
-        values = {
-            "project": _project(alert.cwd),
-            "duration": _duration(alert.duration_s, language),
-            "session": text.one_line(alert.session_name, 60),
-            "reply": _first_line(alert.reply),
-            "running": _running(alert),
-            "tool": text.one_line(alert.tool, 80),
-            "error": _first_line(alert.error),
-        }
-        if not details:
-            values.update(session="", reply="", tool="", error="", running=_UNNAMED_WORK[language])
-        if values["reply"] == values["error"]:
-            values["reply"] = ""
+        values, own = _values(alert, language, details), config.of(alert.kind)
+        self.title = text.one_line(_word(own.title, _TITLE, values)) or values["project"]
 
-        def word(key: str, *parts: str) -> str:
-            template = getattr(config.of(alert.kind), key)
-            if template is None:
-                empty = [f"{{{name}}}" for name, value in values.items() if not value]
-                template = "".join(part for part in parts if not any(name in part for name in empty))
-            return _fill(template, values)
-
-        self.title = text.one_line(word("title", *_TITLE)) or values["project"]
-        lines = word("body", *_BODIES[language][alert.kind]).split("\n")
+        body = _word(own.body, _BODIES[language]["old news" if alert.is_old_news else alert.kind], values)
+        lines = [_DISARMED[language]] * is_gate_disarmed + body.split("\n")
         self.body = "\n".join([shown for line in lines if (shown := text.one_line(line, 300))][:MAX_LINES])
-        self.spoken = text.one_line(word("spoken", _SPOKEN[language][alert.kind]))
-        simple = _SPOKEN["kana" if language == "ja" else language]
-        self.spoken_without_kanji = text.one_line(word("spoken", simple[alert.kind]))
+
+        kind = "done" if alert.is_old_news else alert.kind
+        self.spoken = self.spoken_without_kanji = text.one_line(
+            _word(own.spoken, _SPOKEN[language][kind], values)
+        )
+        if language == "ja":
+            has_kanji = any("\u3400" <= letter <= "\u9fff" for letter in values["project"])
+            values["project"] = "" if has_kanji else values["project"][:MAX_SPELT_LETTERS]
+            self.spoken_without_kanji = text.one_line(_word(own.spoken, _SPOKEN["kana"][kind], values))
 
 
-def _fill(template: str, values: dict[str, str]) -> str:
-    """One pass, so that braces in a value stay as they are."""
-    first, *rest = template.split("{")
-    pieces = [first]
-    for piece in rest:
-        name, closed, after = piece.partition("}")
-        pieces.append(values[name] + after if closed and name in values else "{" + piece)
-    return "".join(pieces)
+def _values(alert: Alert, language: str, details: bool) -> dict[str, str]:
+    name, worktree = project.names(alert.cwd)
+    tool, error = text.one_line(alert.tool, 80), excerpt(alert.error)
+    asked = _PLAN[language] if tool == "ExitPlanMode" else text.one_line(alert.asked, 200)
+    is_telling = asked and tool and tool not in ("AskUserQuestion", "ExitPlanMode") and tool not in asked
+    private = {
+        "worktree": text.one_line(worktree, 60),
+        "session": text.one_line(alert.session_name, 60),
+        "reply": "" if (reply := excerpt(alert.reply)) == error else reply,
+        "tool": tool,
+        "asked": asked,
+        "need": f"{asked} ({tool})" if is_telling else asked or tool,
+        "error": error,
+    }
+    # To the minute, once seconds no longer matter.
+    ago_s = alert.ago_s if alert.ago_s < 120 else round(alert.ago_s / 60) * 60
+    return (private if details else dict.fromkeys(private, "")) | {
+        "project": text.one_line(name, 60) or "Claude Code",
+        "duration": "" if alert.duration_s is None else _in(language, text.duration(alert.duration_s)),
+        "ago": _in(language, text.duration(ago_s).removesuffix(" 00s")) if ago_s >= LATE_S else "",
+        "running": _running(alert, language) if details else _UNNAMED_WORK[language],
+    }
+
+
+def _word(template: str | None, parts: tuple[str, ...], values: dict[str, str]) -> str:
+    """Fills the user's template, or else the built-in parts. In one pass, so braces in a value stay."""
+    if template is None:
+        template = "".join(part for part in parts if all(map(values.get, re.findall(r"\{(\w+)\}", part))))
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), template)
 
 
 def _language(config: Config) -> str:
-    chosen: str = config.language
-    if chosen != "auto":
-        return chosen
+    if config.language != "auto":
+        return config.language
     return "ja" if system.locale().lower().startswith("ja") else "en"
 
 
-def _project(cwd: str) -> str:
-    """The working folder follows Claude's `cd`, so inside the project's root the root's name is used."""
-    root = os.environ.get("CLAUDE_PROJECT_DIR", "")
-    inside = root and (not cwd or os.path.normpath(cwd).startswith(os.path.join(os.path.normpath(root), "")))
-    name = os.path.basename((root if inside else cwd).rstrip("/" + os.sep))
-    return text.one_line(name, 60) or "Claude Code"
-
-
-def _first_line(raw: str) -> str:
-    return text.one_line(raw.lstrip()[:2000].partition("\n")[0], 160)
-
-
-def _duration(seconds: float | None, language: str) -> str:
-    if seconds is None:
-        return ""
+def _in(language: str, duration: str) -> str:
     if language == "en":
-        return text.duration(seconds)
-    units = {"h": "時間", "m": "分", "s": "秒"}
-    return "".join(f"{int(part[:-1])}{units[part[-1]]}" for part in text.duration(seconds).split())
+        return duration
+    return "".join(f"{int(part[:-1])}{_JAPANESE_UNITS[part[-1]]}" for part in duration.split())
 
 
-def _running(alert: Alert) -> str:
-    names = [
-        text.one_line(str(task.get("command") or task.get("description") or task.get("kind") or ""), 60)
-        for task in alert.running[:MAX_TASKS_NAMED]
-    ]
+def _running(alert: Alert, language: str) -> str:
+    tasks = sorted(alert.running, key=lambda task: task["id"] in alert.known)[:MAX_TASKS_NAMED]
+    names = [text.one_line(text.task_label(task), 60) or _UNNAMED_WORK[language] for task in tasks]
     more = len(alert.running) - len(names)
-    return ", ".join(filter(None, names)) + (f" +{more}" if more else "")
+    return ", ".join(dict.fromkeys(names)) + (f" +{more}" if more else "")

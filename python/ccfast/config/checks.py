@@ -6,7 +6,18 @@ from collections.abc import Callable, Sequence
 
 KINDS = ("done", "lingering", "failed", "input")
 CHANNELS = ("auto", "desktop", "sound", "speech", "terminal", "remote", "command")
-PLACEHOLDERS = ("project", "session", "reply", "duration", "running", "tool", "error")
+PLACEHOLDERS = (
+    "project",
+    "worktree",
+    "session",
+    "reply",
+    "duration",
+    "ago",
+    "running",
+    "tool",
+    "asked",
+    "error",
+)
 MAX_SECONDS = 365 * 24 * 3600
 Check = Callable[[object], object]
 

@@ -48,6 +48,7 @@ class Quiet:
     hours: Annotated[str, checks.hours] = ""
     min_done_seconds: Seconds = 0
     while_typing: Flag = False
+    while_watching: Flag = False
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import os
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ccfast import paths
-from ccfast.alerts import Alert, delivery, quiet, tmux
+from ccfast.alerts import Alert, delivery, programs, quiet, system, tmux
 from ccfast.alerts.channels import terminal
 from ccfast.config import KINDS, Config
 from ccfast.doctor import Finding
@@ -32,11 +33,12 @@ def check_config(config: Config) -> Iterator[Finding]:
 
 def check_channels(config: Config) -> Iterator[Finding]:
     used = {kind: delivery.resolve(config.channels_for(kind), config) for kind in KINDS}
-    names = list(dict.fromkeys(name for kind in KINDS for name in used[kind]))
+    names = delivery.in_use(config)
     if not names:
         yield Finding("warning", "channels", "no alert goes anywhere", "name one in `channels`")
     for name in names:
-        if fault := delivery.channel(name).fault(config):
+        uses_powershell = name in ("sound", "speech") and system.family() == "windows"
+        if fault := delivery.channel(name).fault(config) or (uses_powershell and system.powershell_fault()):
             text, _, mend = fault.partition("; ")
             yield Finding("fault", name, text, mend)
         else:
@@ -50,16 +52,31 @@ def check_channels(config: Config) -> Iterator[Finding]:
             yield Finding("warning", name, f"`{key}` is set but unused", f'add "{name}" to `channels`')
     if (pane := tmux.pane()) and "terminal" in names and terminal.protocol(config) != "bell":
         yield _check_passthrough(pane)
+    if advice := delivery.first_use_advice(config):
+        yield Finding("warning", "desktop", advice[0], " ".join(advice[1:]))
+    if ("desktop" in names or config.quiet.while_watching) and system.family() == "freedesktop":
+        yield from _check_window_tools()
+
+
+def _check_window_tools() -> Iterator[Finding]:
+    from ccfast.focus import desktops
+
+    with suppress(programs.Failure):
+        if absent := [name for name in desktops.kind(os.environ).NEEDS if not programs.find(name)]:
+            text = "a click, `ccfast focus` and `quiet.while_watching` cannot find windows"
+            yield Finding("warning", "focus", text, f"install {' and '.join(absent)}")
 
 
 def _check_passthrough(pane: str) -> Finding:
     # Before 3.3, tmux has no such option and passes everything.
     setting = tmux.ask("show-options", "-Apv", "-t", pane, "allow-passthrough")
+    widest = "on" if tmux.describe(pane, "version")[0].startswith("3.3") else "all"  # `all` came with 3.4
     if setting == "off":
-        mend = "add `set -g allow-passthrough all` to ~/.tmux.conf and reload it"
+        mend = f"add `set -g allow-passthrough {widest}` to ~/.tmux.conf and reload it"
         return Finding("fault", "tmux", "passthrough is off, so only the bell gets through", mend)
     if setting == "on":
-        mend = "set `allow-passthrough all` in ~/.tmux.conf"
+        upgrade = "upgrade tmux to 3.4, and " if widest == "on" else ""
+        mend = f"{upgrade}set `allow-passthrough all` in ~/.tmux.conf"
         return Finding("warning", "tmux", "only the bell gets through from a hidden window", mend)
     return Finding("ok", "tmux", "passthrough is allowed")
 
@@ -87,12 +104,14 @@ def send_sample(kind: str, config: Config) -> Iterator[Finding]:
         running=[task] if kind == "lingering" else [],
         reply="This is a sample from ccfast doctor.",
         tool="Bash",
+        asked="A sample request",
         error="rate_limit",
         duration_s=185,
         client_pid=os.getpid(),
+        is_sample=True,
     )
-    for name, outcome in delivery.send(alert, config, config.channels_for(kind)).items():
-        if outcome == delivery.SENT:
+    for name, outcome in delivery.send(alert, config).items():
+        if not outcome.startswith("failed"):
             yield Finding("ok", f"test {kind}", f"{name}: {outcome}")
         else:
             mend = (delivery.channel(name).fault(config) or "").partition("; ")[2]

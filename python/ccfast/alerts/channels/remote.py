@@ -17,7 +17,8 @@ _TYPES = {"done": "success", "lingering": "info", "failed": "failure", "input": 
 
 # Source, not a module, so that it outlives an upgrade. URLs come on stdin, out of sight of `ps`.
 _CHILD = """
-import json, sys
+import json, sys, time
+from concurrent.futures import ThreadPoolExecutor
 try:
     import apprise
 except ImportError:
@@ -25,14 +26,20 @@ except ImportError:
 job = json.load(sys.stdin)
 services = apprise.Apprise()
 understood = all([services.add(url) for url in job["urls"]])
-sent = not job["alert"] or services.notify(**job["alert"], body_format="text")
+def send(service):
+    alone = apprise.Apprise(service)
+    for pause_s in (0, 1):  # Apprise itself tries once
+        time.sleep(pause_s)
+        if alone.notify(**job["alert"], body_format="text"):
+            return True
+sent = not job["alert"] or all(ThreadPoolExecutor().map(send, services))
 sys.exit(4 if not understood else 0 if sent else 5)
 """
 
 
 def send(message: Message) -> None:
     alert, config = message.alert, message.config
-    words = Wording(alert, config, details=config.remote.details)
+    words = Wording(alert, config, details=config.remote.details, is_gate_disarmed=message.is_gate_disarmed)
     body = words.body or words.title  # Apprise sends nothing without one
     _apprise(config, {"title": words.title, "body": body, "notify_type": _TYPES[alert.kind]})
 
@@ -51,6 +58,8 @@ def _apprise(config: Config, alert: dict[str, str] | None) -> None:
         raise programs.Failure("no service is named; set `urls` under [remote]")
     job = jsonio.dump({"urls": config.remote.urls, "alert": alert})
     try:
-        programs.run([sys.executable, "-P", "-c", _CHILD], config.timeout_seconds, stdin=job, name="Apprise")
+        programs.run(
+            [sys.executable, "-E", "-P", "-c", _CHILD], 2 * config.timeout_seconds, stdin=job, name="Apprise"
+        )
     except programs.Exited as error:
         raise programs.Failure(_FAULTS.get(error.status, str(error))) from None

@@ -22,7 +22,7 @@ $speaker.Speak($in.text)
 def send(message: Message) -> None:
     words, voice = message.words, message.config.speech.voice
     if not words.spoken:
-        return
+        raise programs.Skipped("there is nothing to say")
     if system.family() == "windows":
         values = {"text": words.spoken, "voice": voice, "language": words.language}
         system.run_powershell(_SPEAK, values, message.timeout_s)
@@ -36,7 +36,9 @@ def send(message: Message) -> None:
     else:
         simple = _plain(words.spoken_without_kanji)
         named = ["--synthesis-voice", voice] if voice else []
-        attempts.append((["spd-say", "--wait", "--language", words.language, *named, "--", simple], b""))
+        # The space keeps a line that starts with `!-!` from being taken for a command.
+        spd_say = ["spd-say", "--wait", "--pipe-mode", "--language", words.language, *named]
+        attempts.append((spd_say, f" {simple}\n".encode()))
         for engine in ("espeak-ng", "espeak"):
             for name in filter(None, (voice, words.language)):
                 attempts.append(([engine, "-b", "1", "-v", name, "--stdin"], simple.encode()))

@@ -1,52 +1,47 @@
-"""An escape sequence, or the bell, written to the client's controlling terminal.
+"""An escape sequence and the bell, written to the client's controlling terminal.
 
 Its standard output is never used: under `-p`, an SDK or an editor that is a file or a protocol stream.
 """
 
 import os
-import sys
 
-from ccfast.alerts import client, programs, tmux
+from ccfast.alerts import Alert, banners, client, programs, tmux
 from ccfast.alerts.channels import Message
 from ccfast.config import Config
 
 BELL = "\a"
 # A word in the terminal's name, and the sequence that it shows as a banner.
 _PROTOCOLS = {
-    "kitty": "osc99",
-    "iterm": "osc9",
-    "ghostty": "osc777",
-    "wezterm": "osc777",
-    "warp": "osc777",
-    "foot": "osc777",
-    "rxvt": "osc777",
+    **dict.fromkeys(("kitty", "vscode"), "osc99"),
+    **dict.fromkeys(("iterm", "zed"), "osc9"),
+    **dict.fromkeys(("ghostty", "wezterm", "warp", "foot", "rxvt", "konsole", "windows terminal"), "osc777"),
 }
 # Set by one terminal each. Unlike TERM_PROGRAM, they survive inside tmux.
-_MARKERS = {"KITTY_WINDOW_ID": "kitty", "GHOSTTY_RESOURCES_DIR": "ghostty", "WEZTERM_PANE": "wezterm"}
-
-# A process has one console at most, so a child borrows the client's.
-_WRITE_TO_CONSOLE = """
-import ctypes, sys
-ctypes.windll.kernel32.FreeConsole()
-if not ctypes.windll.kernel32.AttachConsole(int(sys.argv[1])):
-    sys.exit(1)
-with open("CONOUT$", "wb", buffering=0) as console:
-    console.write(sys.stdin.buffer.read())
-"""
+_MARKERS = {
+    "KITTY_WINDOW_ID": "kitty",
+    "GHOSTTY_RESOURCES_DIR": "ghostty",
+    "WEZTERM_PANE": "wezterm",
+    "KONSOLE_VERSION": "konsole",
+    "WT_SESSION": "windows terminal",
+}
 
 
 def send(message: Message) -> None:
-    pid, words = message.alert.client_pid, message.words
-    pane = tmux.pane()
-    text = sequence(protocol(message.config), words.title, words.body)
-    if pane and text != BELL:
-        # tmux passes this on only where allow-passthrough lets it. The bell always marks the window.
-        text = "\x1bPtmux;" + text.replace("\x1b", "\x1b\x1b") + "\x1b\\" + BELL
-    _write(pid, text, message.timeout_s)
+    alert, code = message.alert, protocol(message.config)
+    handle = os.urandom(4).hex()
+    text = _sequence(code, message, handle)
+    if code == "osc99" and (older := banners.swap(alert, "terminal", handle)):
+        text = _closing(older) + text
+    # A terminal never confirms a banner, and several show none until they are set up. The bell marks its tab.
+    _tell(alert, _through_tmux(text) + BELL, message.timeout_s)
 
 
-def ring(client_pid: int | None, timeout_s: float) -> None:
-    _write(client_pid, BELL, timeout_s)
+def withdraw(alert: Alert, handle: str, config: Config) -> None:
+    client.write(alert.client_pid, _through_tmux(_closing(handle)), config.timeout_seconds)
+
+
+def ring(alert: Alert, timeout_s: float) -> None:
+    _tell(alert, BELL, timeout_s)
 
 
 def fault(config: Config) -> str | None:
@@ -55,46 +50,47 @@ def fault(config: Config) -> str | None:
 
 
 def protocol(config: Config) -> str:
-    chosen: str = config.terminal.protocol
-    if chosen != "auto":
-        return chosen
+    if config.terminal.protocol != "auto":
+        return config.terminal.protocol
     names = [os.environ.get(variable, "") for variable in ("TERM_PROGRAM", "TERM", "LC_TERMINAL")]
+    names += [name for variable, name in _MARKERS.items() if variable in os.environ]
     if pane := tmux.pane():  # the terminal attached now need not be the one that tmux started in
         names[:0] = tmux.describe(pane, "client_termtype", "client_termname")
-        names += [name for variable, name in _MARKERS.items() if variable in os.environ]
-    elif "STY" in os.environ or "ZELLIJ" in os.environ:  # these multiplexers swallow the sequences
+    elif "ZELLIJ" in os.environ:  # it has passed this one on for longest
+        return "osc99"
+    elif "STY" in os.environ:  # screen swallows them all
         return "bell"
     return next((code for name in names for word, code in _PROTOCOLS.items() if word in name.lower()), "bell")
 
 
-def sequence(code: str, title: str, body: str) -> str:
+def _sequence(code: str, message: Message, handle: str) -> str:
     """The texts hold no control character but line feeds, so they cannot end the sequence early."""
-    body = body.replace("\n", " — ")
+    title, body = message.words.title, message.words.body.replace("\n", " — ")
     if code == "osc99":
-        banner = f"\x1b]99;i={os.urandom(4).hex()}"
-        return f"{banner}:d=0;{title}\x1b\\{banner}:p=body;{body}\x1b\\"
+        banner, expiry = f"\x1b]99;i={handle}", ":w=0" if banners.stays(message.alert) else ""
+        return f"{banner}:d=0{expiry};{title}\x1b\\{banner}:p=body;{body}\x1b\\"
     if code == "osc777":  # a semicolon would end the field
         return f"\x1b]777;notify;{title.replace(';', ',')};{body.replace(';', ',')}\a"
     if code == "osc9":  # a leading number would select one of ConEmu's commands
         return f"\x1b]9;{' ' if title[:1].isdigit() else ''}{title}: {body}\a"
-    return BELL
+    return ""
 
 
-def _write(pid: int | None, text: str, timeout_s: float) -> None:
-    if sys.platform == "win32":
-        if pid is None:
-            raise programs.Failure("the client has no terminal")
-        argv = [sys.executable, "-I", "-c", _WRITE_TO_CONSOLE, str(pid)]
-        programs.run(argv, timeout_s, stdin=text.encode(), name="writing to the client's console")
-        return
-    device = client.terminal(pid) if pid else None
-    if device is None:
-        raise programs.Failure("the client has no terminal")
-    try:
-        # One write, so that the client's own drawing cannot land inside the sequence.
-        with open(os.open(device, os.O_WRONLY | os.O_NOCTTY), "wb", buffering=0) as terminal:
-            if not terminal.isatty():
-                raise programs.Failure("the client has no terminal")
-            terminal.write(text.encode())
-    except OSError as error:
-        raise programs.Failure(f"the client's terminal cannot be written to: {error.strerror}") from None
+def _closing(handle: str) -> str:
+    return f"\x1b]99;i={handle}:p=close;\x1b\\"
+
+
+def _through_tmux(text: str) -> str:
+    """tmux passes this on only where allow-passthrough lets it."""
+    return "\x1bPtmux;" + text.replace("\x1b", "\x1b\x1b") + "\x1b\\" if text and tmux.pane() else text
+
+
+def _tell(alert: Alert, text: str, timeout_s: float) -> None:
+    """Writes the text, and then fails if nobody can have seen it."""
+    client.write(alert.client_pid, text, timeout_s)
+    if alert.in_background:
+        raise programs.Failure("a background session's terminal is not the person's")
+    if alert.client_pid and (pane := tmux.pane()):
+        device, *viewers = tmux.describe(pane, "pane_tty", "session_attached", "session_group_attached")
+        if device == client.terminal(alert.client_pid) and set(viewers) <= {"", "0"}:
+            raise programs.Failure("no terminal is attached to its tmux session")

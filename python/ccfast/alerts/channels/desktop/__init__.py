@@ -1,26 +1,39 @@
-"""A banner from the system's own notifier."""
+"""A banner from the system's own notifier.
 
-from ccfast.alerts import Alert, banners, system
+Each notifier has `show(message, silent)`, which returns a handle or None, `withdraw(handle, timeout_s)`
+and `fault()`.
+"""
+
+import importlib
+from contextlib import suppress
+from types import ModuleType
+
+from ccfast.alerts import Alert, banners, client, programs, system, tmux
 from ccfast.alerts.channels import Message
-from ccfast.alerts.channels.desktop import freedesktop, macos, windows
 from ccfast.config import Config
 
-_NOTIFIERS = {"freedesktop": freedesktop, "macos": macos, "windows": windows}
+
+def notifier() -> ModuleType:
+    return importlib.import_module(f"{__name__}.{system.family()}")
 
 
 def send(message: Message) -> None:
-    silent = message.config.desktop.silent or "sound" in message.channels or "speech" in message.channels
-    _NOTIFIERS[system.family()].show(message, banners.tag(message.alert), silent)
+    alert, config = message.alert, message.config
+    silent = config.desktop.silent or "sound" in message.channels or "speech" in message.channels
+    handle = notifier().show(message, silent)
+    # The new banner is up, which is what counts.
+    with suppress(programs.Failure):
+        if handle and (older := banners.swap(alert, "desktop", handle)):
+            withdraw(alert, older, config)
+    with suppress(programs.Failure):
+        if not config.desktop.silent and "terminal" not in message.channels and tmux.is_hidden():
+            client.write(alert.client_pid, "\a", message.timeout_s)  # only a bell sets tmux's flag
 
 
 def withdraw(alert: Alert, handle: str, config: Config) -> None:
-    _NOTIFIERS[system.family()].withdraw(handle, config.timeout_seconds)
+    notifier().withdraw(handle, config.timeout_seconds)
 
 
 def fault(config: Config) -> str | None:
-    found: str | None = _NOTIFIERS[system.family()].fault()
+    found: str | None = notifier().fault()
     return found
-
-
-def first_use_advice() -> list[str]:
-    return macos.first_use_advice() if system.family() == "macos" else []

@@ -1,101 +1,125 @@
-"""Banners on Linux and the BSDs, through notify-send."""
+"""Banners on Linux and the BSDs, over D-Bus.
+
+A banner's connection stays open until the banner is withdrawn. Its click arrives there, and GNOME lets no
+other connection close a banner while its sender lives.
+"""
 
 import os
-import time
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
-from ccfast import files, paths
-from ccfast.alerts import banners, programs, tmux
+from jeepney import DBusAddress, DBusErrorResponse, MatchRule, MessageType, message_bus, new_method_call
+from jeepney import Message as Call
+from jeepney.io.blocking import DBusConnection, open_dbus_connection
+from jeepney.low_level import HeaderFields
+from jeepney.wrappers import unwrap_msg
+
+from ccfast.alerts import banners, programs
 from ccfast.alerts.channels import Message
 from ccfast.alerts.channels.sound import THEME_SOUNDS
 
-# Some desktops keep a banner in a tray for good, so the wait for a click has an end of its own.
-CLICK_WAIT_S = 120
-# A restarted notifier numbers its banners afresh, so an old id may be another program's by now.
-ID_LIFETIME_S = 3600
+NAME = "org.freedesktop.Notifications"
+PATH = "/org/freedesktop/Notifications"
+PROBE_TIMEOUT_S = 5
+CLICK_TIMEOUT_S = 30
 
 _ICONS = {"failed": "dialog-error", "input": "dialog-question"}
-_SERVICE = ("org.freedesktop.Notifications", "/org/freedesktop/Notifications")
-# notify-send reads its arguments in the locale's encoding, and refuses all but ASCII in the C locale.
-_UTF8 = {"LC_ALL": "C.UTF-8"}
+_NEVER_EXPIRES, _AS_THE_DESKTOP_LIKES = 0, -1
 
-# Prints the banner's id and closes its output, then waits in the background for a click.
-# Arguments: the seconds to wait, the shell command for a click, and notify-send's command line.
-_AWAIT_CLICK = """
-seconds=$1 on_click=$2
-shift 2
-{ timeout "$seconds" stdbuf -oL "$@" && echo shown; } | {
-    read -r id; echo "$id"; exec >/dev/null
-    read -r action; [ "$action" = default ] && eval "$on_click"
-} &
-"""
+# This process's banners by handle. A handle is the bus's id, the daemon's unique name and the banner's
+# number, because a restarted daemon gives the same numbers to other programs' banners.
+_listeners: dict[str, tuple[DBusConnection, threading.Thread]] = {}
 
 
-def show(message: Message, tag: str, silent: bool) -> None:
-    kind, words = message.alert.kind, message.words
-    options = [
-        "--app-name=ccfast",
-        f"--icon={_ICONS.get(kind, 'dialog-information')}",
-        f"--hint=string:x-dunst-stack-tag:{tag}",
-        f"--hint=string:x-canonical-private-synchronous:{tag}",
-        "--hint=int:suppress-sound:1" if silent else f"--hint=string:sound-name:{THEME_SOUNDS[kind]}",
-    ]
-    # The body is markup, and notify-send also reads C escapes in it. The title is neither.
-    body = words.body.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\\", "\\\\")
-    texts = ["--", *(os.fsdecode(text.encode()) for text in (words.title, body))]
+def show(message: Message, silent: bool) -> str:
+    alert, words, timeout_s = message.alert, message.words, message.timeout_s
+    hints: dict[str, tuple[str, object]] = {"x-dunst-stack-tag": ("s", banners.tag(alert))}
+    hints |= {"suppress-sound": ("b", True)} if silent else {"sound-name": ("s", THEME_SOUNDS[alert.kind])}
+    with _as_failure(), ExitStack() as stack:
+        connection = stack.enter_context(_connect(timeout_s))
+        reply = connection.send_and_get_reply(_method(NAME, "GetCapabilities"), timeout=timeout_s)
+        (can,), daemon = unwrap_msg(reply), reply.header.fields[HeaderFields.sender]
+        (bus_id,) = _call(connection, message_bus.GetId(), timeout_s)
+        clicks = MatchRule(type="signal", sender=daemon, interface=NAME, member="ActionInvoked")
+        _call(connection, message_bus.AddMatch(clicks), timeout_s)
 
-    def notify(*more: str, through: tuple[str, ...] = ()) -> str:
-        argv = [*through, "notify-send", *options, *more, *texts]
-        return programs.run(argv, message.timeout_s, env=_UTF8, capture=True, name="notify-send")
+        body, on_click = words.body, banners.on_click(alert)
+        if "body-markup" in can:  # the title is never markup
+            body = body.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        # Replacing by number would be one step, but a daemon may then update a banner that has gone to
+        # its history without showing it again.
+        fields = ("ccfast", 0, _ICONS.get(alert.kind, "dialog-information"), words.title, body)
+        actions = ["default", "Show"] if on_click and "actions" in can else []
+        expiry = _NEVER_EXPIRES if banners.stays(alert) else _AS_THE_DESKTOP_LIKES
+        notify = _method(daemon, "Notify", "susssasa{sv}i", (*fields, actions, hints, expiry))
+        (number,) = _call(connection, notify, timeout_s)
 
-    banner_id = ""
-    if (pane := tmux.pane()) and programs.find("timeout") and programs.find("stdbuf"):
-        waiter = ("/bin/sh", "-c", _AWAIT_CLICK, "sh", str(CLICK_WAIT_S), tmux.select_command(pane))
-        banner_id = notify("--print-id", "--action=default=Show", through=waiter)
-    try:
-        if banner_id in ("", "0"):  # 0 is printed for a banner that was refused
-            banner_id = notify("--print-id")
-    except programs.Exited:  # libnotify before 0.7.10 has neither ids nor actions
-        notify()
-    if banner_id.isdecimal():
-        _withdraw_older(tag, banner_id)
-        banners.keep(message.alert, "desktop", banner_id)
+        handle = f"{bus_id} {daemon} {number}"
+        if actions:
+            listener = threading.Thread(
+                target=_listen, args=(connection, clicks, number, on_click), daemon=True
+            )
+            listener.start()
+            _listeners[handle] = connection, listener
+            stack.pop_all()
+        return handle
+
+
+def _listen(connection: DBusConnection, clicks: MatchRule, number: int, on_click: list[str]) -> None:
+    """Serves clicks until `withdraw`'s call is answered, or the bus goes."""
+    with suppress(OSError), connection:
+        while (received := connection.receive()).header.message_type not in (
+            MessageType.method_return,
+            MessageType.error,
+        ):
+            if clicks.matches(received) and received.body == (number, "default"):
+                with suppress(programs.Failure):
+                    programs.run(on_click, CLICK_TIMEOUT_S)
 
 
 def withdraw(handle: str, timeout_s: float) -> None:
-    _call("CloseNotification", f"uint32:{handle}")
-
-
-def _withdraw_older(tag: str, banner_id: str) -> None:
-    """Closes the session's last banner, for notifiers that ignore the tag.
-
-    Replacing it by id would be one step, but a notifier may then update a banner that has already gone
-    to its history without showing it again.
-    """
-    try:
-        folder = paths.make_state_dir("banners")
-        for name in os.listdir(folder):
-            if time.time() - os.path.getmtime(path := os.path.join(folder, name)) > ID_LIFETIME_S:
-                files.remove(path)
-        path = os.path.join(folder, tag)
-        older = files.read_bytes(path).decode("ascii", "replace") if os.path.exists(path) else ""
-        files.write_atomically(path, banner_id.encode())
-        if older.isdecimal() and int(older) < int(banner_id):
-            _call("CloseNotification", f"uint32:{older}")
-    except (OSError, programs.Failure):
-        pass  # the new banner is up, which is what counts
-
-
-def _call(method: str, *arguments: str) -> None:
-    name, path = _SERVICE
-    programs.run(["dbus-send", "--print-reply", f"--dest={name}", path, f"{name}.{method}", *arguments], 2)
+    with _as_failure():
+        bus_id, daemon, number = handle.split()
+        close = _method(daemon, "CloseNotification", "u", (int(number),))
+        if handle in _listeners:
+            connection, listener = _listeners.pop(handle)
+            connection.send(close)
+            listener.join(timeout_s)
+            return
+        with _connect(timeout_s) as connection:
+            if _call(connection, message_bus.GetId(), timeout_s) == (bus_id,):
+                _call(connection, close, timeout_s)
 
 
 def fault() -> str | None:
-    if not programs.find("notify-send"):
-        return "notify-send was not found; install libnotify (`libnotify-bin` on Debian and Ubuntu)"
     try:
-        if programs.find("dbus-send"):
-            _call("GetServerInformation")
-    except programs.Failure:
-        return "no notification daemon answers on the session bus; start one, such as dunst or mako"
+        with _as_failure(), _connect(PROBE_TIMEOUT_S) as connection:
+            _call(connection, _method(NAME, "GetServerInformation"), PROBE_TIMEOUT_S)
+    except programs.Failure as failure:
+        return f"{failure}; use a desktop session with DBUS_SESSION_BUS_ADDRESS and a daemon such as dunst"
     return None
+
+
+def _connect(timeout_s: float) -> DBusConnection:
+    usual = f"unix:path={os.environ.get('XDG_RUNTIME_DIR', '')}/bus"
+    return open_dbus_connection(os.environ.get("DBUS_SESSION_BUS_ADDRESS") or usual, auth_timeout=timeout_s)
+
+
+def _method(daemon: str, name: str, signature: str | None = None, body: tuple[object, ...] = ()) -> Call:
+    return new_method_call(DBusAddress(PATH, daemon, NAME), name, signature, body)
+
+
+def _call(connection: DBusConnection, call: Call, timeout_s: float) -> Any:
+    return unwrap_msg(connection.send_and_get_reply(call, timeout=timeout_s))
+
+
+@contextmanager
+def _as_failure() -> Iterator[None]:
+    try:
+        yield
+    except (DBusErrorResponse, TimeoutError):
+        raise programs.Failure("no notification daemon answers on the session bus") from None
+    except (OSError, ValueError, RuntimeError):  # the last two for an address that jeepney cannot use
+        raise programs.Failure("the session bus cannot be reached") from None

@@ -1,26 +1,46 @@
 """Banners on macOS: through terminal-notifier, which can replace one and act on a click, or osascript."""
 
-from ccfast.alerts import programs, tmux
+import os
+import shlex
+from contextlib import suppress
+
+from ccfast.alerts import banners, programs
 from ccfast.alerts.channels import Message
 from ccfast.alerts.channels.sound import MACOS_SOUNDS
 
-_DISPLAY = "display notification (item 2 of argv) with title (item 1 of argv)"
+NOTIFIER = "terminal-notifier"
+PROBE_TIMEOUT_S = 15
 
 
-def show(message: Message, tag: str, silent: bool) -> None:
-    title, body = message.words.title, message.words.body
-    sound = [] if silent else [MACOS_SOUNDS[message.alert.kind]]
-
+def show(message: Message, silent: bool) -> str | None:
+    alert, title, body = message.alert, message.words.title, message.words.body
+    sound = "" if silent else MACOS_SOUNDS[alert.kind]
     # terminal-notifier drops one leading backslash, which keeps `-x` or `(x)` from being read as syntax.
-    notifier = ["terminal-notifier", "-title", f"\\{title}", "-message", f"\\{body}", "-group", tag]
+    argv = [NOTIFIER, "-title", f"\\{title}", "-group", banners.tag(alert)]
     if sound:
-        notifier += ["-sound", *sound]
-    if pane := tmux.pane():
-        notifier += ["-execute", f"\\{tmux.select_command(pane)}"]
+        argv += ["-sound", sound]
+    if app := os.environ.get("__CFBundleIdentifier"):  # noqa: SIM112
+        argv += ["-activate", app]
+    if on_click := banners.on_click(alert):
+        argv += ["-execute", f"\\{shlex.join(on_click)}"]
+    # It may be missing, built for another processor, or waiting for the person to allow it.
+    with suppress(programs.Failure):
+        programs.run(argv, message.timeout_s / 2, stdin=(body or title).encode())
+        return banners.tag(alert)
 
-    display = f"{_DISPLAY} sound name (item 3 of argv)" if sound else _DISPLAY
-    osascript = ["osascript", "-e", "on run argv", "-e", display, "-e", "end run", "--", title, body, *sound]
-    programs.run_first([(notifier, b""), (osascript, b"")], message.timeout_s, "osascript was not found")
+    script = f"display notification {_literal(body)} with title {_literal(title)}"
+    script += f" sound name {_literal(sound)}" if sound else ""
+    programs.run(["osascript", "-"], message.timeout_s, stdin=script.encode())
+    return None
+
+
+def _literal(text: str) -> str:
+    """In an AppleScript string only the backslash and the double quote are special."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def withdraw(handle: str, timeout_s: float) -> None:
+    programs.run([NOTIFIER, "-remove", handle], timeout_s)
 
 
 def fault() -> str | None:
@@ -28,11 +48,18 @@ def fault() -> str | None:
 
 
 def first_use_advice() -> list[str]:
-    if programs.find("terminal-notifier"):
-        return []
-    return [
-        "macOS drops ccfast's banners without an error until Script Editor may show notifications:",
-        '  1. Open Script Editor and run: display notification "test"',
-        "  2. In System Settings > Notifications > Script Editor, turn on Allow Notifications",
-        "Or run `brew install terminal-notifier`, whose banners can also be clicked and withdrawn.",
-    ]
+    try:
+        version = programs.run([NOTIFIER, "-version"], PROBE_TIMEOUT_S, capture=True)
+    except programs.Failure:
+        return [
+            "macOS drops ccfast's banners without an error until Script Editor may show notifications:",
+            '  1. Open Script Editor and run: display notification "test"',
+            "  2. In System Settings > Notifications > Script Editor, turn on Allow Notifications",
+            "Or run `brew install terminal-notifier`, whose banners can also be clicked and withdrawn.",
+        ]
+    if version.startswith((f"{NOTIFIER} 1.", f"{NOTIFIER} 2.")):
+        return [
+            "Before version 3, terminal-notifier may show nothing on macOS 26 and report no error.",
+            "If you see no banner, run `brew upgrade terminal-notifier`.",
+        ]
+    return []

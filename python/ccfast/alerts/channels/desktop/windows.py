@@ -1,14 +1,22 @@
 """Toasts on Windows and from WSL, through Windows PowerShell."""
 
-from ccfast.alerts import system
+from ccfast.alerts import banners, programs, system
 from ccfast.alerts.channels import Message
 
 # A toast is shown only for a registered application, so it borrows PowerShell's own id.
 _APP_ID = r"{1AC14E77-02E7-4E5D-B744-2EB1AE5198B7}\WindowsPowerShell\v1.0\powershell.exe"
 
-# The texts become text nodes, so they never pass through the XML parser.
-_SCRIPT = """
-$manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, ContentType = WindowsRuntime]
+_MANAGER = (
+    "$manager = [Windows.UI.Notifications.ToastNotificationManager, Windows.UI.Notifications, "
+    "ContentType = WindowsRuntime]"
+)
+_TURNED_OFF = 91
+_REMOVE = """
+$manager::History.Remove($in.tag, 'ccfast', $in.app)
+"""
+# The texts become text nodes, so they never pass through the XML parser. A reminder stays on the screen,
+# provided that it has a button.
+_SHOW = """
 $xml = $manager::GetTemplateContent([Windows.UI.Notifications.ToastTemplateType]::ToastText02)
 $texts = $xml.GetElementsByTagName('text')
 $null = $texts.Item(0).AppendChild($xml.CreateTextNode($in.title))
@@ -16,18 +24,39 @@ $null = $texts.Item(1).AppendChild($xml.CreateTextNode($in.body))
 $audio = $xml.CreateElement('audio')
 $audio.SetAttribute('silent', 'true')
 if ($in.silent) { $null = $xml.DocumentElement.AppendChild($audio) }
+$button = $xml.CreateElement('action')
+$button.SetAttribute('activationType', 'system')
+$button.SetAttribute('arguments', 'dismiss')
+$button.SetAttribute('content', '')
+$buttons = $xml.CreateElement('actions')
+$null = $buttons.AppendChild($button)
+if ($in.stays) { $xml.DocumentElement.SetAttribute('scenario', 'reminder') }
+if ($in.stays) { $null = $xml.DocumentElement.AppendChild($buttons) }
 $toast = [Windows.UI.Notifications.ToastNotification]::new($xml)
 $toast.Tag = $in.tag
 $toast.Group = 'ccfast'
-$manager::CreateToastNotifier($in.app).Show($toast)
-"""  # noqa: E501
+$notifier = $manager::CreateToastNotifier($in.app)
+$notifier.Show($toast)
+if ([string]$notifier.Setting -like 'Disabled*') { exit $in.turned_off }
+"""
 
 
-def show(message: Message, tag: str, silent: bool) -> None:
-    words = message.words
+def show(message: Message, silent: bool) -> str:
+    words, tag = message.words, banners.tag(message.alert)
     values = {"app": _APP_ID, "title": words.title, "body": words.body, "tag": tag, "silent": silent}
-    system.run_powershell(_SCRIPT, values, message.timeout_s)
+    values |= {"stays": banners.stays(message.alert), "turned_off": _TURNED_OFF}
+    try:
+        system.run_powershell(_MANAGER + _SHOW, values, message.timeout_s)
+    except programs.Exited as error:
+        if error.status == _TURNED_OFF:
+            raise programs.Failure("notifications from Windows PowerShell are turned off") from None
+        raise
+    return tag
+
+
+def withdraw(handle: str, timeout_s: float) -> None:
+    system.run_powershell(_MANAGER + _REMOVE, {"app": _APP_ID, "tag": handle}, timeout_s)
 
 
 def fault() -> str | None:
-    return None if system.powershell() else "powershell.exe was not found; put its folder on PATH"
+    return system.powershell_fault()

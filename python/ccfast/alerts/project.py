@@ -1,0 +1,33 @@
+"""What to call the folder that a session works in."""
+
+import os
+import re
+from contextlib import suppress
+
+from ccfast import files
+
+
+def names(cwd: str) -> tuple[str, str]:
+    """The project's name, and the git worktree's if the session is in one."""
+    if inside := re.search(r"/([^/]+)/\.claude/worktrees/([^/]+)", cwd.replace(os.sep, "/")):
+        return inside[1], inside[2]
+    # The working folder follows Claude's `cd`, so inside the project's root the root's name is used.
+    root = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    is_below = root and (
+        not cwd or os.path.normpath(cwd).startswith(os.path.join(os.path.normpath(root), ""))
+    )
+    folder = (root if is_below else cwd).rstrip("/" + os.sep)
+    name, repository = os.path.basename(folder), _repository_of_worktree(folder)
+    return (repository, name) if repository and repository != name else (name, "")
+
+
+def _repository_of_worktree(folder: str) -> str:
+    """A worktree's `.git` is a file that points to `shop/.git/worktrees/NAME`, or to `shop.git/…` if bare."""
+    pointer = os.path.join(folder, ".git")
+    with suppress(OSError):
+        if folder and os.path.isfile(pointer):
+            line = files.read_bytes(pointer).decode("utf-8", "replace").strip().removeprefix("gitdir: ")
+            target = os.path.normpath(os.path.join(folder, line)).replace(os.sep, "/")
+            if found := re.search(r"/([^/]+?)(?:/?\.git|/\.bare)?/worktrees/[^/]+$", target):
+                return found[1]
+    return ""

@@ -1,0 +1,39 @@
+"""Running a notifier that was written as a Stop hook."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+
+from ccfast import jsonio
+from ccfast.alerts import programs
+from ccfast.alerts.alert import Alert
+
+BLOCKING_STATUS = 2
+
+
+def run(argv: Sequence[str], alert: Alert, timeout_s: float) -> None:
+    """Raises `programs.Blocked` if the command turns out to be a gate, which a wrapper has disarmed."""
+    cwd = alert.cwd if os.path.isdir(alert.cwd) else None
+    # Not a pipe, which a player that the notifier leaves in the background would hold open.
+    with tempfile.TemporaryFile() as output:
+        try:
+            programs.run(
+                argv,
+                timeout_s,
+                stdin=_as_first_stop(alert.payload),
+                cwd=cwd,
+                stdout=output,
+                name="the command",
+            )
+        except programs.Exited as error:
+            raise programs.Blocked if error.status == BLOCKING_STATUS else error from None
+        output.seek(0)
+        answer = jsonio.load_object(output.read(jsonio.MAX_FILE_BYTES)) or {}
+    if answer.get("decision") == "block" or answer.get("continue") is False:
+        raise programs.Blocked
+
+
+def _as_first_stop(payload: bytes) -> bytes:
+    """Most notifiers return at once on `stop_hook_active`, which is set after any hook has blocked a Stop."""
+    fields = jsonio.load_object(payload) or {}
+    return jsonio.dump(fields | {"stop_hook_active": False}) if fields.get("stop_hook_active") else payload

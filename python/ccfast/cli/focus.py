@@ -1,0 +1,35 @@
+"""`ccfast focus`."""
+
+import click
+
+from ccfast import focus, peers
+from ccfast.cli import _names
+from ccfast.text import one_line
+
+UNKNOWN = 4
+
+
+@click.command()
+@click.argument("name")
+def command(name: str) -> None:
+    """Bring a session's window and pane to the front.
+
+    NAME is a session's name, the start of one, or its folder. Without it, the session that has waited
+    longest for you. Exits with 4 if there is no such session, and with 1 if it cannot be reached.
+
+    \b
+    Examples:
+      ccfast focus
+      ccfast focus api
+    """
+    try:
+        session = _names.resolve(name)
+    except peers.UnknownSession as error:
+        click.echo(f"ccfast: {error}", err=True)
+        raise SystemExit(UNKNOWN) from None
+    label = one_line(session.label)
+    try:
+        if shortfall := focus.land(session.pid):
+            click.echo(f"ccfast: selected {label}, but could not raise its window: {shortfall}", err=True)
+    except focus.Failure as failure:
+        raise click.ClickException(f"cannot bring {label} to the front: {failure}") from None
