@@ -10,7 +10,7 @@ from ccfast import focus
 from ccfast.alerts import Alert, deliver
 from ccfast.config import KINDS
 from tests.alerts.desktops import Sway, output
-from tests.alerts.receivers import Terminal, configure, web_service
+from tests.alerts.receivers import Terminal, configure, python, web_service
 from tests.support import eventually, linux_only, posix_only, require
 
 pytestmark = posix_only
@@ -21,7 +21,7 @@ class Sleeper:
 
     def __init__(self, name):
         self._file = os.path.abspath(name)
-        self.argv = ["sh", "-c", 'echo $$ >"$0.new"; mv "$0.new" "$0"; exec sleep 600', self._file]
+        self.argv = ["sh", "-c", 'echo $$ >"$0.new"; mv "$0.new" "$0"; sleep 600; :', self._file]
 
     @property
     def pid(self):
@@ -193,7 +193,8 @@ def test_kittys_tabs(openbox, home, is_remote_controlled):
 )
 def test_what_other_terminals_are_asked(stand_in, variables, program, arguments):
     recorders = {name: stand_in(name) for name in ("open", program)}
-    with Terminal(["/bin/sleep", "600"], env=os.environ | variables) as terminal:
+    with Terminal(python("print('<up>'); input()"), env=os.environ | variables) as terminal:
+        terminal.wait_for(b"<up>")
         focus.land(pid := terminal.process.pid)
     assert " ".join(recorders[program].calls()[-1]["argv"]).endswith(
         arguments.format(tty=terminal.name, pid=pid)

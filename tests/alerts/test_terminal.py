@@ -1,9 +1,12 @@
+import json
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from ccfast import paths
 from ccfast.alerts import Alert, deliver, withdraw
 from ccfast.alerts.client import terminal as terminal_of
 from ccfast.config import Config
@@ -121,5 +124,7 @@ def test_without_passthrough_the_bell_marks_the_window_and_doctor_says_why(tmux)
 
 
 def test_nobody_sees_a_background_sessions_terminal(client):
-    alert = Alert("done", client_pid=client.process.pid, in_background=True)
+    alert = Alert("done", client_pid=(pid := client.process.pid))
+    os.makedirs(paths.registry_dir())
+    Path(paths.registry_dir(), f"{pid}.json").write_text(json.dumps({"pid": pid, "kind": "bg"}))
     assert "sent" not in deliver(alert, configure(channels=["terminal"])).values()

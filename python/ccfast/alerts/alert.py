@@ -18,7 +18,6 @@ class Alert:
         ago_s: How long before this alert the turn ended.
         session_name: Set when a person named the session, or when another would look the same.
         audience: `attended`, `unattended` or `nested`.
-        in_background: The client's registry record says `kind: "bg"`, so no person has its terminal.
         is_sample: Sent by `doctor`, so nothing will withdraw it or serve a click.
         wrappers: Commands that take the place of the channels for `done` and `lingering`.
             They read `payload`.
@@ -40,7 +39,6 @@ class Alert:
     client_pid: int | None = None
     payload: bytes = b""
     wrappers: Sequence[Sequence[str]] = ()
-    in_background: bool = False
     is_sample: bool = False
 
     @property

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO
 
@@ -51,21 +51,6 @@ def find(name: str, env: Mapping[str, str] = os.environ) -> str | None:
     return None
 
 
-def in_background(job: Callable[[], object]) -> threading.Lock:
-    """Runs the job on a thread that does not delay the process's exit. The lock is free once it has ended."""
-    ended = threading.Lock()
-    ended.acquire()
-
-    def body() -> None:
-        try:
-            job()
-        finally:
-            ended.release()
-
-    threading.Thread(target=body, daemon=True).start()
-    return ended
-
-
 def run(
     argv: Sequence[str],
     timeout_s: float,
@@ -103,9 +88,10 @@ def run(
         raise Failure(f"{name} could not start: {error.strerror}") from None
     # communicate's own timeout polls, and on Windows does not cover a write to a program that never reads.
     output: list[bytes] = []
-    if not in_background(lambda: output.append(child.communicate(stdin)[0] or b"")).acquire(
-        timeout=timeout_s
-    ):
+    waiter = threading.Thread(target=lambda: output.append(child.communicate(stdin)[0] or b""), daemon=True)
+    waiter.start()
+    waiter.join(timeout_s)
+    if not output:
         _kill_with_children(child.pid)
         raise TimedOut(name, timeout_s)
     if child.returncode:

@@ -70,8 +70,8 @@ _SPOKEN: dict[str, dict[str, tuple[str, ...]]] = {
 _UNNAMED_WORK = {"en": "background work", "ja": "バックグラウンドの処理"}
 _PLAN = {"en": "a plan is ready", "ja": "プランができたよ"}
 _DISARMED = {
-    "en": "A wrapped hook tried to block this stop, and could not. Unwrap it: see `ccfast install --help`.",
-    "ja": "ラップしたフックが停止をブロックできなかったよ。ラップを解除してね（`ccfast install --help`）。",
+    "en": "A wrapped hook tried to block this stop, and could not. Run `ccfast install --unwrap`.",
+    "ja": "ラップしたフックが停止をブロックできなかったよ。`ccfast install --unwrap` を実行してね。",
 }
 _JAPANESE_UNITS = {"h": "時間", "m": "分", "s": "秒"}
 

@@ -2,16 +2,16 @@
 
 import click
 
-from ccfast import focus, peers
+from ccfast import peers
 from ccfast.cli import _names
-from ccfast.text import one_line
+from ccfast.follow import board
 
 UNKNOWN = 4
 
 
 @click.command()
-@click.argument("name")
-def command(name: str) -> None:
+@click.argument("name", required=False)
+def command(name: str | None) -> None:
     """Bring a session's window and pane to the front.
 
     NAME is a session's name, the start of one, or its folder. Without it, the session that has waited
@@ -22,12 +22,16 @@ def command(name: str) -> None:
       ccfast focus
       ccfast focus api
     """
+    from ccfast import focus
+
     try:
-        session = _names.resolve(name)
+        session = board.longest_waiting() if name is None else _names.resolve(name)
+        if session is None:
+            raise peers.UnknownSession("no session is waiting for you")
     except peers.UnknownSession as error:
         click.echo(f"ccfast: {error}", err=True)
         raise SystemExit(UNKNOWN) from None
-    label = one_line(session.label)
+    label = session.label
     try:
         if shortfall := focus.land(session.pid):
             click.echo(f"ccfast: selected {label}, but could not raise its window: {shortfall}", err=True)

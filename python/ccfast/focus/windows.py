@@ -36,10 +36,8 @@ def is_focused(seat: Seat) -> bool:
     if not seat.terminal or [window.id for window in owned] != [desktop.focused()]:
         return False
     owner = psutil.Process(owned[0].pid)
-    terminals = {client.terminal(child.pid) for child in owner.children()} - {
-        None,
-        client.terminal(owner.pid),
-    }
+    terminals = {client.terminal(child.pid) for child in owner.children()}
+    terminals -= {None, client.terminal(owner.pid)}  # its helpers have none, or the one it was started from
     return terminals == {seat.terminal} and bool(re.search(_TERMINALS, owner.name()))
 
 

@@ -7,6 +7,7 @@ import os
 
 from ccfast.alerts import Alert, banners, client, programs, tmux
 from ccfast.alerts.channels import Message
+from ccfast.claude import registry
 from ccfast.config import Config
 
 BELL = "\a"
@@ -88,7 +89,7 @@ def _through_tmux(text: str) -> str:
 def _tell(alert: Alert, text: str, timeout_s: float) -> None:
     """Writes the text, and then fails if nobody can have seen it."""
     client.write(alert.client_pid, text, timeout_s)
-    if alert.in_background:
+    if alert.client_pid and (session := registry.read(alert.client_pid)) and session.kind == "bg":
         raise programs.Failure("a background session's terminal is not the person's")
     if alert.client_pid and (pane := tmux.pane()):
         device, *viewers = tmux.describe(pane, "pane_tty", "session_attached", "session_group_attached")
