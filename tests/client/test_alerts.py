@@ -107,7 +107,7 @@ def test_wrapped_notifiers_run_once_at_the_real_end(claude, model, gate, recorde
         {"type": "command", "command": by_exec.argv[0], "args": [*by_exec.argv[1:], "${CLAUDE_PROJECT_DIR}"]},
     ]
     (home / ".claude/settings.json").write_text(json.dumps({"hooks": {"Stop": [{"hooks": theirs}]}}))
-    assert ccfast("install", "--wrap", "by-shell", "--wrap", "by-exec").returncode == 0
+    assert ccfast("install", "--wrap", "by-shell", "--wrap", "by-exec", "--force").returncode == 0
     build, session = gate(), claude.interactive()
     session.type(model.script(background_shell(build.command), say("Started."), say("Built.")))
     session.wait_for_status("shell")
