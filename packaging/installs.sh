@@ -11,7 +11,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 git clone --quiet "$root" "$work/clone"
-export CARGO_TARGET_DIR=$work/target
 "$1" "$work/clone/packaging/wheels.py" sdist pure "$(uname -m)-unknown-linux-gnu"
 declare -A sources=(
   [wheel]=$(echo "$work"/clone/dist/*linux*.whl)
@@ -30,34 +29,51 @@ rust=(
   PATH="$work/bin:$(dirname "$(command -v cargo)"):/usr/bin:/bin" RUSTUP_HOME="$(rustup show home)"
   CARGO_HOME="${CARGO_HOME:-$HOME/.cargo}" CARGO_TARGET_DIR="$CARGO_TARGET_DIR"
 )
+mkdir "$work/broken"
+# shellcheck disable=SC2016
+printf '#!/bin/sh\n[ "$1" = --version ] && echo cargo 1.999.0\n' >"$work/broken/cargo"
+chmod +x "$work/broken/cargo"
 
 install() {
   if [[ $installer == pip ]]; then
     "$python" -m venv "$case/home/.local" &&
-      fetching "$case" "$@" "$case/home/.local/bin/pip" install --verbose "${sources[$source]}"
+      fetching "$case" "$@" "$case/home/.local/bin/pip" install --verbose --no-compile "${sources[$source]}"
   else
     fetching "$case" "$@" UV_PYTHON_DOWNLOADS=never uv tool install --python "$python" "${sources[$source]}"
   fi
 }
 
 try() {
-  local python installer=$2 source=$3 toolchain=$4 case=$work/case engine=python env=(PATH="$work/bin")
-  python=$("$1" -c 'import sys; print(sys.executable)')
+  local python installer=$2 source=$3 toolchain=$4 case engine=python env=(PATH="$work/bin") result
+  python=$("$1" -c 'import sys; print(sys.executable)') case=$(mktemp -d -p "$work")
   [[ $toolchain == rust ]] && env=("${rust[@]}")
+  [[ $toolchain == broken-rust ]] && env=(PATH="$work/bin:$work/broken")
   [[ $source == wheel || ($toolchain == rust && $source != pure-wheel) ]] && engine=native
-  printf '%-15s %-4s %-11s %-8s ' "$("$python" --version)" "$installer" "$source" "$toolchain"
-  install "${env[@]}" >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
-  if [[ $toolchain == no-rust ]] && { cat "$work/log"; find "$case"; } | grep -E 'maturin|rustup|rustc|cargo'; then
-    echo "the install fetched a part of Rust's toolchain"
-    exit 1
+  if ! install "${env[@]}" >"$case.log" 2>&1; then
+    result="FAILED to install: $(cat "$case.log")"
+  elif [[ $toolchain == no-rust ]] && result=$({ cat "$case.log"; find "$case"; } | grep -E 'maturin|rustup|rustc|cargo'); then
+    result="FAILED: it fetched a part of Rust's toolchain: $result"
+  elif ! result=$(isolated "$case" "$python" "$work/clone/packaging/smoke.py" "$engine" "$case/home/.local/bin" 2>&1); then
+    result="FAILED: $result"
   fi
-  isolated "$case" "$python" "$work/clone/packaging/smoke.py" "$engine" "$case/home/.local/bin"
+  printf '%-15s %-4s %-11s %-12s %s\n' "$("$python" --version)" "$installer" "$source" "$toolchain" "$result"
   rm -rf "$case"
+  [[ $result == ok* ]] || touch "$work/failed"
 }
 
-for python in "$@"; do
-  for way in {pip,uv}\ {wheel,sdist,git}\ {no-rust,rust} "pip pure-wheel no-rust" "uv folder "{no-rust,rust}; do
-    read -ra words <<<"$way"
-    try "$python" "${words[@]}"
+try_each() {
+  for python in "${pythons[@]}"; do
+    for way in "$@"; do
+      read -ra words <<<"$way"
+      try "$python" "${words[@]}"
+    done
   done
-done
+}
+
+# The installs that compile take turns at cargo's cache, and the others run beside them.
+pythons=("$@")
+try_each {pip,uv}\ {sdist,git}\ rust "uv folder rust" &
+try_each {pip,uv}\ {wheel,sdist,git}\ no-rust {pip,uv}\ wheel\ rust "pip pure-wheel no-rust" \
+  "uv folder no-rust" "uv sdist broken-rust"
+wait $!
+[[ ! -e $work/failed ]]

@@ -7,7 +7,7 @@
 # shellcheck source=packaging/scratch.sh
 source "$(dirname "$0")/scratch.sh"
 cd "$root"
-work=$root/build/qemu version=3.13
+work=$cache/qemu version=3.13
 venv=$work/venv site=$work/venv/lib/python$version/site-packages
 
 wheel=$(python3 packaging/wheels.py aarch64-unknown-linux-gnu)

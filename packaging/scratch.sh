@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 set -euo pipefail
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+# What makes a second run quick. Checkouts can share it, one at a time.
+cache=${CCFAST_CACHE:-$root/build}
+export CARGO_TARGET_DIR=$cache/target
 
 # isolated FOLDER [NAME=VALUE...] COMMAND...: runs in an empty environment, with its home in FOLDER.
 # CCFAST_SANDBOX may hold a command to run it through, such as bwrap with its options.

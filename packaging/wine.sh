@@ -7,7 +7,7 @@
 # shellcheck source=packaging/scratch.sh
 source "$(dirname "$0")/scratch.sh"
 cd "$root"
-work=$root/build/wine version=3.11 # later ones ask WMI for the platform, which crashes Wine 8
+work=$cache/wine version=3.11 # later ones ask WMI for the platform, which crashes Wine 8
 
 native=$(python3 packaging/wheels.py x86_64-pc-windows-gnu)
 pure=$(python3 packaging/wheels.py pure)

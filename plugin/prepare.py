@@ -104,7 +104,8 @@ class Plugin:
 
     def install(self) -> Uv | Pip | None:
         """Installs the pure build, which takes seconds. Returns the installer that worked."""
-        for installer in [Uv(), Pip()] if shutil.which("uv") else [Pip()]:  # uv does not read pip.conf
+        installers: list[Uv | Pip] = [Uv()] if shutil.which("uv") else []
+        for installer in [*installers, Pip()]:  # pip may succeed where uv fails, which reads no pip.conf
             try:
                 if not PYTHON.exists():
                     venv.create(DATA / "env", clear=True, symlinks=sys.platform != "win32")
@@ -158,8 +159,9 @@ def hand_over(client: str) -> None:
     kept = list(DATA.glob(f"kept-{client}-*"))
     try:
         if kept and PYTHON.with_stem("ccfast-hook").exists():
-            argv = [PYTHON, "-I", "-m", "ccfast.install.handover", client, *kept]
-            subprocess.run(argv, timeout=STEP_TIMEOUT_S)
+            subprocess.run(
+                [PYTHON, "-I", "-m", "ccfast.install.handover", client, *kept], timeout=STEP_TIMEOUT_S
+            )
     finally:
         for path in kept:
             path.unlink()

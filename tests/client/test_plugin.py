@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from ccfast.hook import journal
+from ccfast import paths
+from ccfast.follow import journal
 from tests.client.launcher import find_client
 from tests.client.steps import background_agent, call, say
 from tests.plugin.conftest import ROOT, machine, wheels  # noqa: F401
@@ -63,9 +65,13 @@ def test_one_alert_after_a_subagent(alerts, claude, model, gate, has_package):
     assert "setting itself up" not in str(model.requests)
 
 
-def test_a_first_session_that_ends_before_the_set_up_still_alerts(alerts, claude, model):
+@pytest.mark.parametrize("has_package", [False, True])
+def test_a_first_session_that_ends_before_the_set_up_alerts_once(alerts, machine, claude, model, has_package):  # noqa: F811
+    if has_package:
+        ccfast("install")
     assert claude.headless(model.script(say("The answer."))).finish() == 0
-    eventually(alerts.all, 150)
+    machine.wait_for_set_ups()
+    eventually(lambda: not any(Path(paths.state_dir(), "clients").iterdir()))  # the followers have finished
     assert [(alert["kind"], alert["body"].splitlines()[-1]) for alert in alerts.all()] == [
         ("done", "The answer.")
     ]

@@ -9,6 +9,7 @@ import click
 from ccfast import paths
 from ccfast.claude.settings import layers
 from ccfast.cli import _setup
+from ccfast.follow import upkeep
 from ccfast.install import InstallError, hooks, plugin, settings
 
 
@@ -37,6 +38,7 @@ def command(scope: str, dry_run: bool) -> None:
     if remains := _remains():
         click.echo("\n".join(remains))
     else:
+        upkeep.end_followers()
         shutil.rmtree(os.path.join(paths.state_dir(), "checkpoints"), ignore_errors=True)
 
 

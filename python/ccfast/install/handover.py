@@ -5,18 +5,37 @@
 `ccfast-hook` cannot do this: it takes the time from the clock, and the client from its own ancestors.
 """
 
+import os
+import shutil
 import sys
+import time
 from pathlib import Path
 
+from ccfast.claude.settings import layers
 from ccfast.hook import client, notes, twin
+from ccfast.install import entry, hooks
 
 
 def hand_over(client_pid: int, payloads: list[Path]) -> None:
-    key, folder = client.key(client_pid, ""), ""
-    for at_ns, path in sorted((path.stat().st_mtime_ns, path) for path in payloads):
-        folder = notes.publish(key, notes.compose(path.read_bytes(), [], client_pid, at_ns), at_ns)
-    if not notes.is_followed(folder):
-        twin._start_follower(key, b"")
+    if _package_has_heard():
+        return
+    key, now_ns = client.key(client_pid, ""), time.time_ns()
+    for order, (at_ns, path) in enumerate(sorted((path.stat().st_mtime_ns, path) for path in payloads)):
+        # Named by the present: a hook takes a note with an old name for the sign of a stuck follower.
+        notes.publish(
+            key, notes.compose(path.read_bytes(), at_ns, client_pid, twin.LAUNCHER, []), now_ns + order
+        )
+    if not notes.is_followed(notes.folder(key)):
+        notes.start_follower(twin.LAUNCHER, key)
+
+
+def _package_has_heard() -> bool:
+    """Whether the settings run another copy's hook, which has then alerted already."""
+    return any(
+        event == "Stop" and entry.is_plain(found) and shutil.which(entry.program(found))
+        for layer in layers(os.environ.get("CLAUDE_PROJECT_DIR", ""))
+        for event, _, found in hooks.entries(layer.values)
+    )
 
 
 if __name__ == "__main__":
