@@ -13,6 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from ccfast import paths
+from ccfast.deciding.machine import CONFIRMING, SETTLING
+from ccfast.follow import memory
+from ccfast.hook import notes
 from ccfast.transcript import available_engines
 from tests.recorder import Recorder
 from tests.support import eventually, missing
@@ -27,7 +31,7 @@ def followers():
             process = psutil.Process(pid)
             if (
                 process.create_time() >= suite_started
-                and re.search("ccfast[.-]hook|--as-hook", " ".join(process.cmdline()))
+                and re.search("ccfast[.-]hook|--as-hook|ccfast-follower", " ".join(process.cmdline()))
                 and process.environ().get("HOME") == os.environ["HOME"]
             ):
                 found.append(process)
@@ -38,6 +42,24 @@ def kill_followers():
     for process in followers():
         with contextlib.suppress(psutil.Error):  # on Windows, Python dies with its launcher
             process.kill()
+
+
+def is_settled():
+    """Whether every follower has dealt with every note, delivered its alerts, and has none about to come.
+
+    A hook has published its note, or started the follower that it hands it to, before it returns.
+    """
+    folders = list(map(str, Path(paths.state_dir()).glob("clients/*")))
+    if any(notes.waiting(folder) or list(Path(folder).glob("*.taken")) for folder in folders):
+        return False
+    known = {pid: memory.load(folder) for folder in folders if (pid := notes.holder(folder))}
+    launchers = {psutil.Process(pid).ppid() for pid in known} if sys.platform == "win32" else set()
+    return all(follower.pid in {*known, *launchers} for follower in followers()) and all(
+        each
+        and not (each.unsent or each.machine.dialog.is_pending)
+        and (each.has_left or each.machine.phase not in (SETTLING, CONFIRMING))
+        for each in known.values()
+    )
 
 
 class Client(Transcript):
@@ -116,10 +138,10 @@ def client(make_client):
 
 @pytest.fixture
 def settled(alerts):
-    """Waits until no follower is left, and so no alert can come, and returns the kinds of those that did."""
+    """Waits until no alert can come without a further event, and returns the kinds of those that did."""
 
     def settled():
-        eventually(lambda: not followers(), 90)
+        eventually(is_settled, 90)
         return alerts.kinds()
 
     return settled

@@ -1,7 +1,6 @@
 """After each fault, the next Stop is right."""
 
 import os
-import select
 import shutil
 import subprocess
 import sys
@@ -12,12 +11,13 @@ import pytest
 
 import ccfast
 from ccfast import paths
-from ccfast.follow import journal
+from ccfast.follow import board
+from ccfast.hook import client as hook_client
 from ccfast.hook import notes
 from ccfast.synthetic import notice
-from tests.hook.conftest import kill_followers
+from tests.hook.conftest import followers, kill_followers
 from tests.hook.test_hook import hold_a_shell
-from tests.support import eventually, linux_only, posix_only
+from tests.support import eventually, linux_only, posix_only, require
 from tests.transcripts import listed
 
 
@@ -48,19 +48,114 @@ def test_hook_and_follower_killed_at_any_point(client, alerts, settled):
 
 def test_the_next_follower_takes_over_a_killed_ones_hold(client, alerts, settled):
     hold_a_shell(client)
-    kill_followers()
     settled()
-    alerts.configure("linger_seconds = 0.1")
-    client.run(client.stop("PermissionRequest", tool_name="Bash"))
-    assert sorted(settled()) == ["input", "lingering"]
+    kill_followers()
+    alerts.configure("linger_seconds = 0")
+    client.run(client.stop("Notification", notification_type="idle_prompt"))
+    assert settled() == ["lingering"]
+
+
+@posix_only
+@pytest.mark.parametrize("was_taken", [False, True])
+def test_a_follower_that_is_killed_in_a_delivery_neither_loses_nor_repeats_it(
+    client, alerts, settled, home, was_taken
+):
+    healthy = alerts.command
+    if not was_taken:
+        alerts.command = ["sh", "-c", 'touch "$0"; exec sleep 5', str(home / "began")]
+        alerts.configure()
+    client.finish_turn()
+    settled() if was_taken else eventually((home / "began").exists)
+    kill_followers()
+    alerts.command = healthy
+    alerts.configure()
+    client.run(client.stop("Notification", notification_type="idle_prompt"))
+    assert settled() == ["done"]
+
+
+def neglect(folder):
+    """Makes the waiting notes, and their follower, look a minute old."""
+    for path in map(Path, notes.waiting(folder)):
+        path.rename(path.with_name(f"{int(path.name[:20]) - 60 * 10**9:020}{path.name[20:]}"))
+    if (holder := Path(folder, notes.HOLDER)).exists():
+        os.utime(holder, (time.time() - 60,) * 2)
+
+
+@posix_only
+def test_a_stuck_follower_is_replaced(client, alerts, settled):
+    hold_a_shell(client)
+    [stuck] = followers()
+    stuck.suspend()
+    client.wake(notice("b"))
+    client.finish_turn()
+    neglect(board.folder_of(client.process.pid))
+    assert client.run(client.stop("Notification", notification_type="idle_prompt")).stdout == b""
+    assert settled() == ["done"]
+    assert stuck not in followers()
+
+
+def test_the_person_is_told_when_no_follower_takes_the_notes(client, settled):
+    key = hook_client.key(client.process.pid, "")
+    note = notes.compose(client.stop("SessionStart"), time.time_ns(), client.process.pid, [], [])
+    notes.publish(key, note, time.time_ns())
+    neglect(notes.folder(key))
+    assert "no alerts" in json.loads(client.finish_turn().stdout)["systemMessage"]
+    assert settled() == ["done"]
+
+
+@posix_only
+def test_the_person_is_told_when_python_has_gone(client, home):
+    (home / "venv/bin").mkdir(parents=True)
+    (home / "venv/pyvenv.cfg").touch()
+    (home / "venv/bin/python").symlink_to(home / "gone")
+    client.command = [shutil.copy(client.command[0], home / "venv/bin")]
+    assert "no alerts" in json.loads(client.finish_turn().stdout)["systemMessage"]
+
+
+@posix_only
+def test_a_follower_gives_way_to_a_later_installation_with_its_hold(client, alerts, settled, home):
+    hold_a_shell(client)
+    [older] = followers()
+    copy = shutil.copytree(Path(ccfast.__file__).parent, home / "site/ccfast")
+    start = f"import sys; sys.path.insert(0, {str(copy.parent)!r}); from ccfast.hook.twin import main; main()"
+    client.run(
+        client.stop("Notification", notification_type="idle_prompt"), command=[sys.executable, "-c", start]
+    )
+    eventually(lambda: notes.holder(board.folder_of(client.process.pid)) not in (0, older.pid))
+    alerts.configure("linger_seconds = 0")
+    assert eventually(alerts.kinds) == settled() == ["lingering"]
+
+
+@pytest.mark.parametrize("stored", [b"", b"junk", b"1 2 3 4 5\n", None], ids=range(4))
+def test_a_bad_note_costs_one_event_at_most(client, alerts, settled, stored):
+    if stored is None:
+        client.run(client.payload("/x/\ud800\0.jsonl", cwd="\0"))
+    else:
+        notes.publish(hook_client.key(client.process.pid, ""), stored, time.time_ns())
+    assert_next_stops_are_right(client, alerts, settled)
 
 
 def test_no_note_is_lost_while_a_follower_exits(client, alerts, settled):
-    alerts.configure("timeout_seconds = 80")  # under an emulator, forty recorders start at once
-    for number in range(40):
-        client.run(client.stop("PermissionRequest", tool_name=f"Tool{number}"))
-        time.sleep(number * 0.003)
-    assert settled() == ["input"] * 40
+    """With no client to be found, each follower leaves as soon as it has alerted."""
+    alerts.configure("timeout_seconds = 80")  # under an emulator, many recorders start at once
+    for number in range(25):
+        subprocess.run(client.command, input=b"unreadable", env=os.environ | {"CCFAST_ENGINE": client.engine})
+        time.sleep(number * 0.008)
+    assert settled() == ["done"] * 25
+
+
+@linux_only
+def test_the_last_hook_waits_for_the_alert_where_the_clients_exit_ends_every_process(client, alerts, home):
+    require("bwrap")
+    alerts.command = ["sh", "-c", 'sleep 0.5; exec "$@"', "sh", *alerts.command]
+    alerts.configure()
+    client.end_turn()
+    (home / "stop").write_bytes(client.stop())
+    (home / "end").write_bytes(client.stop("SessionEnd", reason="other"))
+    script = 'export CLAUDE_PID=$$; "$0" <stop; "$0" <end; :'
+    container = ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--unshare-pid", "--as-pid-1"]
+    client.run(b"", command=[*container, "sh", "-c", script, *client.command])
+    assert alerts.kinds() == ["done"]
 
 
 @posix_only
@@ -78,6 +173,7 @@ def test_hooks_that_race_on_one_stop_alert_once(client, home, settled):
 def test_damaged_state(client, alerts, settled, junk):
     client.finish_turn()
     settled()
+    kill_followers()
     for path in Path(paths.state_dir()).rglob("*"):
         if path.is_file():
             path.write_bytes(junk)
@@ -100,7 +196,7 @@ def test_a_follower_whose_lock_was_removed_shares_no_note(client, alerts, settle
     hold_a_shell(client)
     [folder] = Path(paths.state_dir(), "clients").iterdir()
     if removed == "the lock":
-        (folder / "lock").unlink()
+        (folder / notes.LOCK).unlink()
     else:
         Path(paths.state_dir()).rename(home / "trash")
     client.run(client.stop("PermissionRequest", tool_name="Bash"))
@@ -153,26 +249,4 @@ def test_a_hold_outlasts_the_package(client, alerts, settled, home):
     shutil.rmtree(copy, ignore_errors=True)
     with client.path.open("ab", 0) as transcript:  # enough for the Python engine to start its filter
         transcript.write(b'{"type":"progress","data":"' + b"x" * 2_000_000 + b'"}\n')
-    assert settled() == ["lingering"]
-
-
-def test_a_follower_that_is_not_needed_leaves_at_once(home):
-    folder = paths.make_state_dir("clients", "key")
-    notes.publish("key", notes.compose(b"{}", [], 0, time.time_ns()), 1)
-    lock = notes.try_lock(folder)
-    subprocess.run([sys.executable, "-m", "ccfast", "--as-hook", "--follow", "key"], check=True)
-    os.close(lock)
-    assert [entry["outcome"] for entry in eventually(journal.read)] == ["waiting for a follower"]
-
-
-@linux_only
-def test_a_hook_that_starts_no_follower_leaves_the_lock_alone(client):
-    """Trying the lock just as a follower does would turn that one away. A pipe in its place shows a try."""
-    client.run(client.stop("SessionStart"))
-    [folder] = Path(paths.state_dir(), "clients").iterdir()
-    os.mkfifo(folder / "lock")
-    reader = os.open(folder / "lock", os.O_RDONLY | os.O_NONBLOCK)
-    client.finish_turn(running=[listed("a", "subagent")])
-    was_opened = select.select([reader], [], [], 0)[0]
-    os.close(reader)
-    assert not was_opened
+    assert eventually(alerts.kinds) == settled() == ["lingering"]

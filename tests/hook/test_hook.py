@@ -3,7 +3,9 @@
 import json
 import os
 import stat
+import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -11,8 +13,9 @@ import pytest
 from ccfast import paths
 from ccfast.follow import journal
 from ccfast.hook import notes
+from ccfast.hook.client import key
 from ccfast.synthetic import notice
-from tests.hook.conftest import followers
+from tests.hook.conftest import followers, kill_followers
 from tests.support import ccfast, eventually, linux_only, posix_only
 from tests.transcripts import HOUR, Transcript, listed
 
@@ -43,14 +46,14 @@ def test_the_payload_is_utf8_whatever_the_systems_code_page(client, alerts, sett
     assert "表示した" in alerts.all()[0]["body"]
 
 
-def test_a_listed_subagent_starts_no_follower_and_is_in_the_log(client, settled):
+def test_a_listed_subagent_holds_and_is_in_the_log(client, settled):
     client.finish_turn(running=[listed("a", "subagent", description="Review it")])
-    assert not list(Path(paths.state_dir()).glob("clients/*/wake"))
-    assert "subagent a Review it" in ccfast("log").stdout
+    assert settled() == []
+    assert "Review it" in ccfast("log").stdout
     client.wake(notice("a"))
     client.finish_turn()
     assert settled() == ["done"]
-    assert [entry["verdict"] for entry in journal.read()] == ["working", "done"]
+    eventually(lambda: [entry["verdict"] for entry in journal.read()] == ["working", "done"])
 
 
 def test_a_hold_lets_a_question_through_and_ends_with_the_next_stop(client, alerts, settled):
@@ -65,16 +68,25 @@ def test_a_hold_lets_a_question_through_and_ends_with_the_next_stop(client, aler
 def test_a_deadline_needs_no_further_event(client, alerts, settled):
     alerts.configure("linger_seconds = 0.5")
     client.finish_turn(running=[listed("b", command="./poll-forever")])
-    assert settled() == ["lingering"]
+    assert eventually(alerts.kinds) == settled() == ["lingering"]
     assert alerts.all()[0]["running"][0]["id"] == "b"
+    kill_followers()
     client.wake(notice("another"))
     client.finish_turn(running=[listed("b", command="./poll-forever")])
     assert settled() == ["lingering"]  # the next follower remembers
 
 
-def test_a_hold_is_dropped_when_the_client_dies(client, settled):
+def test_a_client_that_dies_in_a_hold_has_failed_and_leaves_no_state(client, alerts):
     hold_a_shell(client)
     client.process.kill()
+    eventually(lambda: not followers())
+    assert alerts.kinds() == ["failed"]
+    assert not list(Path(paths.state_dir(), "clients").iterdir())
+
+
+def test_a_hold_is_dropped_when_the_person_leaves(client, settled):
+    hold_a_shell(client)
+    client.run(client.stop("SessionEnd", reason="prompt_input_exit"))
     assert settled() == []
     assert outcomes() == ["dropped: the session ended"]
 
@@ -82,14 +94,14 @@ def test_a_hold_is_dropped_when_the_client_dies(client, settled):
 def test_an_unattended_runs_last_result_is_alerted(client, settled, monkeypatch):
     monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
     hold_a_shell(client)
+    client.run(client.stop("SessionEnd", reason="other"))
     client.exit()
     assert settled() == ["done"]
 
 
 def test_a_wrapped_command_runs_in_place_of_the_channels(client, alerts, settled):
-    client.run(client.stop("SessionStart"))
-    [folder] = Path(paths.state_dir()).glob("clients/*")
-    lock = notes.try_lock(str(folder))  # so that one follower sees both hooks, however slow the second is
+    # So that the follower sees both hooks at once, however slow the second is.
+    lock = notes.try_lock(paths.make_state_dir("clients", key(client.process.pid, "")))
     client.run(client.stop(background_tasks=[], session_crons=[], last_assistant_message="Done."))
     os.close(lock)
     client.finish_turn("--", *alerts.command, "$(an argument) 完")
@@ -116,7 +128,8 @@ def test_twenty_sessions_that_stop_at_once_give_twenty_alerts(make_client, alert
         client.receive()
         client.end_turn()
     assert settled() == ["done"] * 20
-    assert len({alert["session_id"] for alert in alerts.all()}) == len(outcomes()) == 20
+    assert len({alert["session_id"] for alert in alerts.all()}) == 20
+    eventually(lambda: outcomes() == ["done"] * 20)
 
 
 @pytest.mark.parametrize(
@@ -125,7 +138,7 @@ def test_twenty_sessions_that_stop_at_once_give_twenty_alerts(make_client, alert
 def test_a_payload_that_cannot_be_read_still_alerts(client, settled, payload):
     client.run(payload)
     assert settled() == ["done"]
-    assert "payload" in journal.read()[0]["problem"]
+    assert "payload" in eventually(journal.read)[0]["problem"]
 
 
 def test_a_payload_over_the_limit_is_refused_and_still_alerts(client, settled):
@@ -159,7 +172,7 @@ def test_fields_of_the_wrong_type_and_a_bom_still_alert(client, settled):
 def test_a_missing_transcript_is_empty_and_an_unreadable_one_is_logged(client, home, settled, name, problem):
     client.run(client.payload(str(home / name)))
     assert settled() == ["done"]
-    assert ("cannot read the transcript" in journal.read()[0]["problem"]) == problem
+    assert ("cannot read the transcript" in eventually(journal.read)[0]["problem"]) == problem
     report = json.loads(client.run(client.payload(str(home / name)), "--check").stdout)
     assert (report["verdict"], "error" in report) == ("done", problem)
 
@@ -168,11 +181,25 @@ def test_unknown_arguments_and_engines_cost_no_alert(client, settled, monkeypatc
     monkeypatch.setenv("CCFAST_ENGINE", "turbo")
     assert b"--help" in client.finish_turn("--frobnicate").stderr
     assert settled() == ["done"]
-    assert "CCFAST_ENGINE" in journal.read()[0]["problem"]
+    assert "CCFAST_ENGINE" in eventually(journal.read)[0]["problem"]
 
 
-def test_help(client):
+def test_help_and_version_raise_no_alert(client, settled):
     assert b"Example:" in client.run(b"", "--help").stdout
+    assert client.run(b"", "--version").stdout.split() == [b"ccfast-hook", version("ccfast").encode()]
+    assert settled() == []
+
+
+@pytest.mark.parametrize("fields", [{"hookEventName": "stop"}, {"hook_event_name": "Stop", "turn_id": "1"}])
+def test_another_programs_payload_raises_no_alert(client, settled, fields):
+    subprocess.run(client.command, input=json.dumps(fields).encode(), check=True)
+    assert (settled(), outcomes()) == ([], ["ignored: not from Claude Code"])
+
+
+def test_a_changed_configuration_is_reread(client, alerts, settled):
+    hold_a_shell(client)
+    alerts.configure("linger_seconds = 0")
+    assert eventually(alerts.kinds) == ["lingering"]
 
 
 def test_ccfast_disable_silences_it(client, settled, monkeypatch):
@@ -240,12 +267,20 @@ def test_a_launch_from_before_the_clients_process_is_dead(client):
 def test_all_state_is_private(client, settled):
     client.finish_turn()
     settled()
+    eventually(journal.read)
     root = Path(paths.state_dir())
     assert {stat.S_IMODE(path.stat().st_mode) for path in [root, *root.rglob("*")]} == {0o700, 0o600}
 
 
 @linux_only
-def test_a_holding_follower_is_detached(client):
-    hold_a_shell(client)
+def test_one_follower_serves_a_client_for_its_life_under_a_name_of_its_own(client, settled):
+    client.run(client.stop("SessionStart"))
+    settled()
     [follower] = followers()
-    assert os.getsid(follower.pid) == follower.pid
+    assert (os.getsid(follower.pid), follower.cwd()) == (follower.pid, "/")
+    assert "python" not in " ".join([follower.name(), *follower.cmdline()])
+    for _ in range(3):
+        client.prompt()
+        client.finish_turn()
+        settled()
+    assert (settled(), followers()) == (["done"] * 3, [follower])

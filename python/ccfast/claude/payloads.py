@@ -25,12 +25,15 @@ _SUSPECT = {"turn_id", "timestamp"}
 
 @dataclass(frozen=True, slots=True)
 class Payload:
-    """Attributes:
-    fault: For StopFailure, the kind of error.
-    reason: Why a session ended.
-    call: How it tells of a dialog, if it does.
-    asked: What that dialog is about. Never a command line, which may hold a key.
-    is_notice: The prompt is the client's own word that a task has ended.
+    """What is not given is empty.
+
+    Attributes:
+        fault: For StopFailure, the kind of error.
+        reason: Why a session ended.
+        call: How it tells of a dialog, if it does.
+        asked: What that dialog is about. Never a command line, which may hold a key.
+        loops: The ids of the wake-ups that Claude sets anew at each tick.
+        is_notice: The prompt is the client's own word that a task has ended.
     """
 
     event: str = "Stop"
@@ -46,6 +49,7 @@ class Payload:
     asked: str = ""
     is_notice: bool = False
     is_foreign: bool = False
+    loops: frozenset[str] = frozenset()
 
 
 def parse(data: bytes, has_client: bool) -> Payload | None:
@@ -69,6 +73,7 @@ def parse(data: bytes, has_client: bool) -> Payload | None:
         asked=_asked(fields),
         is_notice=text(fields, "prompt").startswith("<task-notification>"),
         is_foreign=not (_FOREIGN if has_client else _FOREIGN | _SUSPECT).isdisjoint(fields),
+        loops=frozenset(text(c, "id") for c in jsonio.objects(fields.get("session_crons")) if c.get("loop")),
     )
 
 

@@ -17,14 +17,9 @@ class Timer:
 
 
 class Holds:
-    """Attributes:
-    live: What is outstanding, less what the client's own state has denied for long enough.
-    deadline_ms: When a denial will have lasted long enough.
-    """
-
     def __init__(self) -> None:
-        self.live: tuple[Work, ...] = ()
-        self.deadline_ms = NEVER
+        self.live: tuple[Work, ...] = ()  # less what the client's own state has denied for long enough
+        self.deadline_ms = NEVER  # when a denial will have lasted long enough
         self._timers: dict[str, Timer] = {}
         self._denied_ms: dict[tuple[str, int], int] = {}  # when each denial counts, or did
         self._old_agents: list[str] = []  # their shells may show up only after they have ended

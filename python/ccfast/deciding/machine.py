@@ -58,7 +58,7 @@ MOVES: dict[tuple[Phase | None, Phase], str] = {
     (ANY, TURN): "a turn begins",
     (ANY, SETTLING): "Stop",
     (ANY, FAILED): "API error, halt, or exit in mid-work",
-    (ANY, IDLE): "/clear",
+    (ANY, IDLE): "/clear, or a local command",
     (ANY, CLOSED): "the person leaves in mid-work",
     (TURN, HOLDING): "answered with no Stop",
     (TURN, INTERRUPTED): "Esc",
@@ -92,6 +92,7 @@ class Machine:
         self.holds, self.dialog, self._news = Holds(), Dialog(), News()
         self._prompts = self._sessions = self._turn = self._stop = 0  # the last of each that was taken in
         self._spell = -1  # of the status that it came to rest in
+        self._paused_ms = 0  # when it began to hold
         self._rest = IDLE  # where it last came to rest
         self._held: set[str] = set()  # the ids that have held since the turn ended; "" for queued input
         self._actions: list[Action] = []
@@ -126,6 +127,8 @@ class Machine:
 
     def _enter(self, phase: Phase, seen: Observation) -> None:
         assert (self.phase, phase) in MOVES or (ANY, phase) in MOVES, (self.phase, phase)
+        if self.phase not in (HOLDING, CONFIRMING):
+            self._paused_ms = seen.now_ms
         self.phase, self.since_ms = phase, seen.now_ms
         if phase in AT_REST:
             self._rest, self._spell = phase, seen.spell
@@ -141,11 +144,10 @@ class Machine:
             self._stop = stop.number
             if not stop.is_overtaken:
                 self._take_prompt(seen)
-            self._news.began(seen.turn)
+            self._news.began(seen.turn, self.holds.live)
             self._enter(self._fail(stop.fault) if stop.fault else SETTLING, seen)
-        is_overtaken = (
-            self.phase is SETTLING and stop.is_overtaken and seen.now_ms < stop.at_ms + OVERTAKEN_MS
-        )
+        is_unheld = self.phase in (SETTLING, HOLDING, CONFIRMING) and self._held <= {""}
+        is_overtaken = is_unheld and stop.is_overtaken and seen.now_ms < stop.at_ms + OVERTAKEN_MS
         if is_overtaken and not self.holds.holding(seen.now_ms, rules):
             self._finish(seen)
             self._enter(TURN, seen)
@@ -165,7 +167,7 @@ class Machine:
         if seen.turn.number != self._turn:
             self._turn = seen.turn.number
             if not (seen.stop and seen.stop.turn == self._turn):
-                self._news.began(seen.turn)
+                self._news.began(seen.turn, self.holds.live)
                 self._enter(TURN, seen)
 
     def _age(self) -> None:
@@ -223,6 +225,8 @@ class Machine:
     def _after(self, turn: Turn) -> Phase:
         if turn.ending is Ending.FAILED:
             return self._fail(turn.fault, turn.is_history)
+        if turn.ending is Ending.VOID:
+            return IDLE
         is_answered = turn.ending is Ending.ANSWERED
         if turn.is_history or not is_answered:
             self._news.forget(self.holds.live)
@@ -252,7 +256,7 @@ class Machine:
         if self.holding or seen.queued:
             return HOLDING
         if self._is_busy(seen):
-            end_ms = self.since_ms + rules.stale_ms
+            end_ms = self._paused_ms + rules.stale_ms
         else:
             end_ms = max(self.since_ms, seen.status_ms) + QUIET_MS
         return self._finish(seen) if seen.now_ms >= end_ms else end_ms

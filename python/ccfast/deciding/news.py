@@ -16,8 +16,10 @@ class News:
     def prompted(self) -> None:
         self._is_owed, self._fault = True, ""
 
-    def began(self, turn: Turn) -> None:
+    def began(self, turn: Turn, live: Sequence[Work]) -> None:
         self._has_worked |= not turn.is_routine
+        if turn.is_kill:
+            self.killed_all_but(live)
 
     def forget(self, live: Sequence[Work]) -> None:
         """The person knows where things stand. Only the end of what still runs is news after this."""

@@ -22,6 +22,7 @@ class Ending(Enum):
     UNKNOWN = auto()
     ANSWERED = auto()
     INTERRUPTED = auto()
+    VOID = auto()  # it was only a local command
     FAILED = auto()
 
 
@@ -47,7 +48,8 @@ class Turn:
         number: Goes up with each turn, from 0 before the first.
         is_open: No record of its end has been written. `ending` may be known all the same.
         is_routine: A monitor, a schedule or a task that the person killed began it.
-        is_history: It is no turn to alert for: it ended before anyone watched, or was only a local command.
+        is_kill: It was the last of those.
+        is_history: It is no turn to alert for: it ended before anyone watched, or may have been none.
         fault: With `FAILED`, the same for two turns that failed of the same cause.
     """
 
@@ -56,6 +58,7 @@ class Turn:
     ending: Ending = Ending.UNKNOWN
     fault: str = ""
     is_routine: bool = False
+    is_kill: bool = False
     is_history: bool = False
     started_ms: int = 0
     ended_ms: int = 0

@@ -7,7 +7,7 @@ from ccfast import alerts, config, files, paths
 from ccfast.alerts import client as terminals
 from ccfast.claude import registry
 from ccfast.claude.audience import audience
-from ccfast.deciding.machine import CONFIRMING, HOLDING, SETTLING
+from ccfast.deciding.machine import CONFIRMING, HOLDING, SETTLE_MS, SETTLING
 from ccfast.deciding.observation import NEVER, Observation, Ring
 from ccfast.follow import journal
 from ccfast.follow.clock import Clock
@@ -171,4 +171,4 @@ class Follower:
             self._post_bare(stops[-1], problem)
         else:
             journal.write(self.narrator.entry(None, "look") | {"outcome": "ignored", "problem": problem})
-        self._begin_afresh(self._clock.wall_ms())
+        self._begin_afresh(self._clock.wall_ms() + SETTLE_MS)  # that turn's end is still to be written

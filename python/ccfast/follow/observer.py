@@ -203,6 +203,7 @@ class Observer:
             ending=ending,
             fault=fault,
             is_routine=turn["cause"] in ROUTINE_CAUSES,
+            is_kill=turn["cause"] == "kill",
             is_history=not exit and max(turn["started_ms"], ended_ms) < evidence.since_ms,
             started_ms=moment.past(turn["started_ms"]),
             ended_ms=moment.past(ended_ms) if ended_ms >= turn["started_ms"] else 0,
@@ -214,10 +215,11 @@ class Observer:
         stopped_ms = evidence.stopped.note.at_ms if evidence.stopped else 0
         is_prompted = bool(evidence.prompt and evidence.prompt.at_ms > stopped_ms)
         is_open = is_prompted or not (self.transcript.is_readable or shown is Status.FREE)
+        ending = Ending.VOID if self.transcript.is_readable else Ending.ANSWERED
         return Turn(
             number=evidence.turns,
             is_open=is_open,
-            ending=Ending.UNKNOWN if is_open else Ending.ANSWERED,
+            ending=Ending.UNKNOWN if is_open else ending,
             is_history=not is_prompted and not evidence.last_stop,
             started_ms=self.moment.past(evidence.woken_ms),
         )

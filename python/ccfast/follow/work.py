@@ -52,7 +52,8 @@ class WorkReader:
 
     def _work(self, task: Task, config: Config, moment: Moment) -> Work:
         name, kind, evidence = task["id"], task["kind"], self._evidence
-        is_loop = kind == "wakeup" and not task["recurring"] and (name == kind or not task["tool_use_id"])
+        loops = evidence.stopped.note.payload.loops if evidence.stopped else ()
+        is_loop = kind == "wakeup" and name in (kind, *loops)
         if kind in ("shell", "monitor") and not task["tool_use_id"] and name not in self._parents:
             self._parents[name] = teams.launcher_of(name, evidence.path, self._agents)
         listed_ms = evidence.stopped.note.at_ms if evidence.stopped else 0

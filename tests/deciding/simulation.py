@@ -1,0 +1,203 @@
+"""A client, its follower and any number of waiters, on a clock that the test moves."""
+
+import json
+import os
+from pathlib import Path
+
+from ccfast import paths, processes
+from ccfast.claude import children, registry
+from ccfast.deciding.observation import Scope
+from ccfast.follow import board, memory
+from ccfast.follow.evidence import Evidence
+from ccfast.follow.follower import Follower
+from ccfast.follow.note import Note
+from ccfast.follow.onlooker import Onlooker
+from ccfast.hook import notes
+from ccfast.synthetic import notice
+from tests.transcripts import Transcript, listed
+
+PID = 4_000_000
+DONE, FAILED, INPUT = ("done",), ("failed",), ("input",)
+
+
+class Simulation(Transcript):
+    """`alerts` gets (kind, ids still running) of each alert. An `old` client's payloads list no tasks.
+
+    It stands in for the follower's clock and courier too.
+    """
+
+    def __init__(self, home, monkeypatch, *, old=False, entrypoint="cli", registered=True):
+        folder = Path(paths.claude_dir(), "projects", "project")
+        folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(folder / "first.jsonl", session_id="first", cwd=str(home))
+        self.old, self.skew_ms, self.alive, self.is_registered = old, self.now_ms - 10**9, {PID}, registered
+        self.alerts, self.details, self.withdrawn, self.taken, self.waiters = [], [], [], [], []
+        self.tasks, self.crons, self.shells, self.is_stalled = {}, [], {}, False
+        monkeypatch.setattr(processes, "start_token", lambda pid: "1" if pid in self.alive else None)
+        monkeypatch.setattr(processes, "started_ms", lambda pid: 0)
+        monkeypatch.setattr(children, "shells", lambda pid: self.shells)
+        self.registry = {"pid": PID, "procStart": "1", "startedAt": self.now_ms, "entrypoint": entrypoint}
+        self.registry |= {"sessionId": "first", "cwd": self.cwd, "version": "2.1.140" if old else "2.1.358"}
+        self._notes = []
+        self._register()
+        self.follower = Follower(memory.Memory(Evidence(PID, self.now_ms)), self, self)
+        self.status("idle")
+        self.hook("SessionStart")
+
+    def wall_ms(self):
+        return self.now_ms
+
+    def steady_ms(self):
+        return self.now_ms - self.skew_ms
+
+    def deliver(self, alert, entry=None, config=None):
+        if isinstance(alert, str):
+            return super().deliver(alert)
+        self.details.append(alert)
+        self.alerts.append((alert.kind, *(task["id"] for task in alert.running)))
+        return self.taken.append(alert)
+
+    def withdraw(self, alert, config):
+        self.withdrawn.append(alert.kind)
+
+    @property
+    def machine(self):
+        return self.follower.memory.machine
+
+    @property
+    def state(self):
+        return self.follower.narrator.card()["state"]
+
+    def configure(self, text):
+        path = Path(paths.config_file())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+
+    def step(self):
+        if self.is_stalled:
+            return
+
+        def take():
+            taken, self._notes = self._notes, []
+            return taken
+
+        self.follower.step(take)
+        self.follower.send()
+        self.follower.forget_taken()
+        if self.waiters:
+            self._save()
+        for waiter in self.waiters:
+            waiter.step()
+
+    def waiter(self, scope=Scope.SESSION, *, hooked=True):
+        """The machine of a `wait` that starts now."""
+        self._save().unlink(missing_ok=True) if not hooked else self._save()
+        onlooker = Onlooker(registry.read(PID), scope, self)
+        if not hooked:
+            onlooker._folder = os.devnull
+        onlooker.step()
+        self.waiters.append(onlooker)
+        return onlooker.machine
+
+    def replace_follower(self):
+        self._save()
+        self.follower = Follower(memory.load(board.folder_of(PID)), self, self)
+        self.step()
+
+    def _save(self):
+        path = Path(board.folder_of(PID), memory.NAME)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(self.follower.memory.encode())
+        return path
+
+    def wait(self, duration_ms):
+        """Lets time pass, looking only when the follower or a waiter would."""
+        end_ms = self.now_ms + duration_ms
+        while not self.is_stalled and (due_ms := self.deadline_ms + self.skew_ms) <= end_ms:
+            assert due_ms > self.now_ms - 100, "a deadline that has passed would make the follower spin"
+            self.now_ms = max(self.now_ms + 1, due_ms)
+            self.step()
+        self.now_ms = max(self.now_ms, end_ms)
+
+    @property
+    def deadline_ms(self):
+        return min([self.follower.deadline_ms, *(waiter.machine.deadline_ms for waiter in self.waiters)])
+
+    def set_clock(self, jump_ms):
+        self.now_ms += jump_ms
+        self.skew_ms += jump_ms
+        self.step()
+
+    def status(self, status, waiting_for=""):
+        if (status, waiting_for) != (self.registry.get("status"), self.registry.get("waitingFor")):
+            self.registry |= {"status": status, "waitingFor": waiting_for, "statusUpdatedAt": self.clock()}
+            self._register()
+        self.step()
+
+    def _register(self):
+        if self.is_registered:
+            Path(paths.registry_dir()).mkdir(exist_ok=True)
+            Path(registry.record_path(PID)).write_text(json.dumps(self.registry))
+
+    def hook(self, event="Stop", wrapped=(), **fields):
+        if event == "Stop" and not self.old:
+            fields = {"background_tasks": list(self.tasks.values()), "session_crons": self.crons} | fields
+        stored = notes.compose(self.stop(event, **fields), self.clock() * 1_000_000, PID, [], list(wrapped))
+        self._notes.append(Note.parse("", stored))
+        self.step()
+
+    def ask(self, text="Do the work"):
+        self.status("busy")
+        self.prompt(text)
+        self.step()
+
+    def request(self, tool="Write", **fields):
+        """A dialog opens."""
+        self.hook("PermissionRequest", tool_name=tool, **fields)
+        self.status("waiting", "permission prompt")
+
+    def notify(self, kind, **fields):
+        self.hook("Notification", notification_type=kind, **fields)
+
+    def finish_turn(self, **fields):
+        self.status("busy")
+        self.hook(**fields)
+        self.end_turn()
+        self.rest()
+
+    def rest(self):
+        kinds = {task["type"] for task in self.tasks.values()} - {"MCP task"}
+        self.status("idle" if not kinds else "busy" if self.old or kinds - {"shell", "monitor"} else "shell")
+
+    def start(self, task, kind="shell", command="make"):
+        self.tasks[task] = listed(task, kind, command=command)
+        {"shell": self.shell, "monitor": self.monitor, "subagent": self.subagent}[kind](task, command)
+
+    def end(self, task):
+        """The task ends, and the turn that this starts does too."""
+        del self.tasks[task]
+        self.wake(notice(task))
+        self.finish_turn()
+
+    def kill(self, task):
+        """The person kills a shell, which starts no turn."""
+        del self.tasks[task]
+        if not self.old:
+            self.queue("enqueue", content=notice(task, status="killed"), stoppedTaskId=task)
+        self.rest()
+
+    def clear(self):
+        self.hook("SessionEnd", reason="clear")
+        self.session_id = self.registry["sessionId"] = f"after-{self.clock()}"
+        self.path = self.path.with_name(f"{self.session_id}.jsonl")
+        self._register()
+        self.hook("SessionStart", source="clear")
+
+    def exit(self):
+        Path(registry.record_path(PID)).unlink(missing_ok=True)
+        self.hook("SessionEnd", reason="other")
+        self.die()
+
+    def die(self):
+        self.alive.discard(PID)
+        self.step()
