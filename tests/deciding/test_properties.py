@@ -105,8 +105,9 @@ def test_wait_differs_from_the_follower_only_in_holding_for_older_shells(s, seed
         assert same.state == s.machine.state
         older = [name for name in whole.holding if name not in s.machine.holding]
         assert all(s.tasks[name]["type"] in ("shell", "monitor") for name in older if name in s.tasks)
+        is_broken_off = s.machine.phase in (machine.FAILED, machine.INTERRUPTED)
         if happened == "routine":
-            assert whole.is_at_rest == (s.machine.is_at_rest and not older)
+            assert whole.is_at_rest == (s.machine.is_at_rest and (is_broken_off or not older))
 
 
 @pytest.mark.parametrize("seed", SEEDS[:20])

@@ -8,7 +8,7 @@ from ccfast.follow.evidence import Evidence
 from ccfast.follow.follower import Follower
 from ccfast.synthetic import notice
 from tests.deciding.simulation import DONE, FAILED, PID
-from tests.transcripts import HOUR, MINUTE, listed, monitor_event
+from tests.transcripts import HOUR, MINUTE, monitor_event
 
 
 def fail(s, error="rate_limit"):
@@ -106,6 +106,23 @@ def test_a_scripts_next_prompt_does_not_swallow_the_finish(s, is_late):
     s.is_stalled = False
     s.step()
     assert [alert.reply for alert in s.details] == ["First", "Second"]
+
+
+@pytest.mark.parametrize("registered", [False, True])
+def test_a_late_follower_sees_that_another_turn_has_followed_each_stop(make, registered):
+    s = make(registered=registered)
+    s.is_stalled = True
+    for task in "ab":
+        s.start(task, "subagent")
+        s.finish_turn()
+        del s.tasks[task]
+        s.wake(notice(task))
+    s.is_stalled = False
+    s.step()
+    s.wait(4 * HOUR)
+    assert s.alerts == []
+    s.finish_turn()
+    assert s.alerts == [DONE]
 
 
 def test_a_finish_that_is_long_overtaken_is_not_told(s):
@@ -389,7 +406,7 @@ def test_if_deciding_fails_it_alerts_and_the_next_turn_is_right(s, monkeypatch):
     s.wait(MINUTE)
     assert s.alerts == [DONE]
     s.ask()
-    s.tasks["a"] = listed("a", "subagent")
+    s.start("a", "subagent")
     s.finish_turn()
     s.end("a")
     assert s.alerts == [DONE, DONE]

@@ -1,5 +1,6 @@
 """After each fault, the next Stop is right."""
 
+import json
 import os
 import shutil
 import subprocess

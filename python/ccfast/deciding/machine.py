@@ -233,6 +233,8 @@ class Machine:
         return HOLDING if is_answered else INTERRUPTED
 
     def _settling(self, seen: Observation, stop: Stop) -> Phase | int:
+        if stop.turn != seen.turn.number:
+            return TURN
         if seen.turn.ending in (Ending.INTERRUPTED, Ending.FAILED):
             return self._after(seen.turn)
         end_ms = stop.at_ms + (SLOW_HOOK_MS if seen.status is Status.BUSY else SETTLE_MS)

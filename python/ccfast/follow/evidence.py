@@ -56,6 +56,7 @@ class Evidence:
     asks: int = 0
     spells: int = 0
     writes: int = 0
+    _began_ms: int = 0  # when the latest turn did
     _counts: tuple[int, int] = (0, 0)  # the transcript's own of prompts and turns
     _taken: tuple[str, ...] = ()  # the names of the last few notes
 
@@ -113,6 +114,7 @@ class Evidence:
         if turn["count"] > self._counts[1]:
             self._began(turn["started_ms"], now_ms)
         self._counts = turn["prompts"], turn["count"]
+        self._began_ms *= self._began_ms <= now_ms
         if self.stopped:
             self.stopped.is_settled |= max(turn["summary_ms"], turn["ended_ms"]) >= self.stopped.note.at_ms
         self._place_stop()
@@ -153,21 +155,22 @@ class Evidence:
 
     def _began(self, started_ms: int, now_ms: int) -> None:
         """A turn's first record can be written after its Stop. One from the future predates a clock step."""
-        if (stopped := self.stopped) and not stopped.is_settled:
-            if not stopped.note.at_ms <= started_ms <= now_ms:
-                stopped.turn = self.turns + 1
-            elif stopped.turn is None:
-                stopped.turn, stopped.like = self.turns, None
-        self.turns += 1
+        self.turns, self._began_ms = self.turns + 1, started_ms if started_ms <= now_ms else 0
+        if self.stopped and not self.stopped.is_settled and self._began_ms <= self.stopped.note.at_ms:
+            self.stopped.turn = self.turns
 
     def _place_stop(self) -> None:
         if not (stopped := self.stopped):
             return
         if stopped.turn is None:
-            stopped.turn = self.turns
+            stopped.turn = self.turns - (self._began_ms > stopped.note.at_ms)
         if 0 < self.asked_ms <= stopped.note.at_ms:
             stopped.asked_ms = self.asked_ms
-        if (like := stopped.like) and like.turn == stopped.turn:
+        if (
+            (like := stopped.like)
+            and like.turn == stopped.turn
+            and not like.note.at_ms < self._began_ms <= stopped.note.at_ms
+        ):
             like.add_wrappers(stopped)
             self.stopped = like
         stopped.like = None

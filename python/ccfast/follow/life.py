@@ -74,6 +74,7 @@ class Life:
         self._courier = Courier(self._woken.set)
         self._follower = Follower(known, self._courier)
         self._follower.is_deaf = not post
+        self._folder = post.folder if post else ""
         self._successor: tuple[str, ...] = ()
         self._awaited: set[int] = set()
         self._has_gone = False  # the client had, before the last step
@@ -87,6 +88,8 @@ class Life:
             self._woken.clear()
             if self._stirred.is_set() or self._clock.steady_ms() >= follower.deadline_ms:
                 self._stirred.clear()
+                if self._is_replaced():
+                    break
                 self._has_gone = follower.observer.has_gone
                 follower.step(self._take_notes)
                 self._await_exits()
@@ -140,6 +143,13 @@ class Life:
             if self._born_ms < note.installed_ms <= note.at_ms:
                 self._successor = note.launcher
         return taken
+
+    def _is_replaced(self) -> bool:
+        """Whether its lock was removed, and another follower has taken over with its memory."""
+        if self._post or not self._folder or notes.holder(self._folder) in (0, os.getpid()):
+            return False
+        known = memory.load(self._folder)
+        return bool(known and known.evidence.since_ms == self._follower.memory.evidence.since_ms)
 
     def _is_over(self) -> bool:
         follower = self._follower

@@ -26,6 +26,8 @@ class Note:
         header, _, rest = stored.partition(b"\n")
         at_ms, pid, installed_ms, launcher_words, wrapped_words = map(int, header.split())
         *words, data = rest.split(b"\0", launcher_words + wrapped_words)
+        if len(words) != launcher_words + wrapped_words:
+            raise ValueError("the note is cut short")
         argv = tuple(map(os.fsdecode, words))
         payload = payloads.parse(data, has_client=bool(pid))
         return cls(
