@@ -100,6 +100,7 @@ def test_done_is_never_early_and_every_hold_ends(s, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_wait_differs_from_the_follower_only_in_holding_for_older_shells(s, seed):
+    s.wait(2000)
     same, whole = s.waiter(Scope.PROMPT), s.waiter(Scope.SESSION)
     for happened in day(s, seed):
         assert same.state == s.machine.state

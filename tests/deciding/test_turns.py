@@ -60,6 +60,17 @@ def test_an_interrupted_turn_raises_nothing(s, when):
     assert (s.alerts, s.state) == ([], "idle")
 
 
+def test_a_notice_that_gets_no_reply_does_not_swallow_the_finish(new):
+    text = "<task-notification>\n<fork-source>This session is a copy</fork-source>\n</task-notification>"
+    new.queue("enqueue", content=text)
+    new.finish_turn(last_assistant_message="The answer")
+    new.queue("dequeue")
+    new.deliver(text)
+    new.step()
+    new.wait(1100)
+    assert [(alert.kind, alert.reply) for alert in new.details] == [("done", "The answer")]
+
+
 def test_after_an_interrupt_only_the_end_of_work_is_news(new):
     new.start("m", "monitor")
     new.start("b")

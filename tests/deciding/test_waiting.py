@@ -19,6 +19,20 @@ def test_a_session_that_is_at_rest_is_not_waited_for(new, waiter):
     assert waiter().is_at_rest
 
 
+@pytest.mark.parametrize(
+    ("fields", "start_ms"), [({}, 2000), ({"kind": "bg"}, 5000), ({"entrypoint": "sdk-cli"}, MINUTE)]
+)
+def test_a_new_client_is_given_time_to_take_up_its_prompt(make, fields, start_ms):
+    s = make(asked=False)
+    s.registry |= fields
+    s.status("waiting", "dialog open")
+    machine = s.waiter()
+    s.wait(start_ms - 100)
+    assert (s.state, machine.is_at_rest) == ("idle", False)
+    s.wait(200)
+    assert machine.is_at_rest
+
+
 def test_a_plain_turn_needs_no_quiet_second(new, waiter):
     machine = waiter()
     assert not machine.is_at_rest

@@ -9,6 +9,15 @@ from ccfast.deciding.observation import Status
 SHELL_STATUS_SINCE = (2, 1, 259)
 # The client is idle for a moment between chained turns, and for longer before a teammate's word starts one.
 DENIAL_MS, TEAMMATE_DENIAL_MS = 1000, 5000
+# A new client is idle at first, even if it was given a prompt. A script's waits for its MCP servers.
+START_MS, BACKGROUND_START_MS, SCRIPT_START_MS = 2000, 5000, 60_000
+
+
+def ready_ms(session: Session) -> int:
+    """By when a new client has taken up whatever it was started with."""
+    if session.entrypoint == "sdk-cli":
+        return session.started_ms + SCRIPT_START_MS
+    return session.started_ms + (BACKGROUND_START_MS if session.kind == "bg" else START_MS)
 
 
 def meaning(session: Session | None, *, may_have_shells: bool, has_panes: bool) -> Status:

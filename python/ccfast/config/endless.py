@@ -57,7 +57,7 @@ _BUILT_IN = rf"\A{_EARLIER_COMMANDS}{_NOT_A_QUERY}{_LAUNCHERS}(?:{_PROGRAMS}){_A
 
 # Programs that do a job, or ask something else to keep the server, and then return.
 _RETURNING = (
-    r"(?:g?timeout|sleep|echo|printf|cat|tail|head|grep|ls|ps|lsof|curl|wget|kill|pkill|true|done|fi|disown"
+    r"(?:g?timeout|sleep|echo|printf|cat|tail|head|grep|ls|ps|lsof|curl|wget|kill|pkill|true|disown"
     r"|ssh|scp|open|xdg-open|start|start-process|setsid|tmux|screen|systemctl|service|launchctl|brew|pm2"
     r"|supervisorctl|pg_ctl\w*|kubectl|helm|terraform|aws|gcloud|az|gh|git|pytest|xcrun|adb"
     r"|(?:minikube|colima|supabase|ddev|lando) (?:re)?start|vagrant"

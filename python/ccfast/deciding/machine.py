@@ -1,5 +1,6 @@
 """The phases of a session, and every move between them. docs/deciding.md draws `MOVES`."""
 
+from dataclasses import replace
 from enum import Enum
 from typing import Literal
 
@@ -95,6 +96,7 @@ class Machine:
         self._paused_ms = 0  # when it began to hold
         self._rest = IDLE  # where it last came to rest
         self._held: set[str] = set()  # the ids that have held since the turn ended; "" for queued input
+        self._is_starting = False
         self._actions: list[Action] = []
 
     @property
@@ -104,7 +106,7 @@ class Machine:
     @property
     def is_at_rest(self) -> bool:
         """Whether nothing more will happen unless somebody asks for it. This is what `wait` waits for."""
-        return self.phase in AT_REST and self.dialog.stage is Stage.CLOSED
+        return self.phase in AT_REST and self.dialog.stage is Stage.CLOSED and not self._is_starting
 
     def has_settled(self, stop: int) -> bool:
         return self._stop == stop and self.phase is not SETTLING
@@ -122,7 +124,9 @@ class Machine:
             if seen.exit is Exit.ENDED and seen.is_attended and not self._actions:
                 self._actions.append(Withdraw(is_input=False))
             self._actions[:0] = self.dialog.step(seen, rules)
-            self.deadline_ms = min(result, self.holds.deadline_ms, self.dialog.deadline_ms)
+            self._is_starting = self.phase is IDLE and seen.now_ms < seen.ready_ms
+            ready_ms = seen.ready_ms if self._is_starting else NEVER
+            self.deadline_ms = min(result, ready_ms, self.holds.deadline_ms, self.dialog.deadline_ms)
         return self._actions
 
     def _enter(self, phase: Phase, seen: Observation) -> None:
@@ -215,11 +219,12 @@ class Machine:
     def _in_turn(self, seen: Observation) -> Phase | int:
         turn = seen.turn
         if turn.is_open and turn.ending is Ending.UNKNOWN:
-            # Esc before the first word leaves no record.
-            if seen.status is not Status.FREE or seen.status_ms < turn.started_ms:
+            if seen.status is not Status.FREE:
                 return NEVER
-            if seen.now_ms < seen.status_ms + QUIET_MS:
-                return seen.status_ms + QUIET_MS
+            if seen.now_ms < (end_ms := max(seen.status_ms, self.since_ms) + QUIET_MS):
+                return end_ms
+            # Esc before the first word leaves no record, and nor does a notice that gets no reply.
+            turn = replace(turn, ending=Ending.INTERRUPTED if turn.is_asked else Ending.ANSWERED)
         return self._after(turn)
 
     def _after(self, turn: Turn) -> Phase:
@@ -227,10 +232,9 @@ class Machine:
             return self._fail(turn.fault, turn.is_history)
         if turn.ending is Ending.VOID:
             return IDLE
-        is_answered = turn.ending is Ending.ANSWERED
-        if turn.is_history or not is_answered:
+        if turn.is_history or turn.ending is Ending.INTERRUPTED:
             self._news.forget(self.holds.live)
-        return HOLDING if is_answered else INTERRUPTED
+        return INTERRUPTED if turn.ending is Ending.INTERRUPTED else HOLDING
 
     def _settling(self, seen: Observation, stop: Stop) -> Phase | int:
         if stop.turn != seen.turn.number:

@@ -47,6 +47,7 @@ class Turn:
     Attributes:
         number: Goes up with each turn, from 0 before the first.
         is_open: No record of its end has been written. `ending` may be known all the same.
+        is_asked: A person or a peer began it.
         is_routine: A monitor, a schedule or a task that the person killed began it.
         is_kill: It was the last of those.
         is_history: It is no turn to alert for: it ended before anyone watched, or may have been none.
@@ -57,6 +58,7 @@ class Turn:
     is_open: bool = False
     ending: Ending = Ending.UNKNOWN
     fault: str = ""
+    is_asked: bool = True
     is_routine: bool = False
     is_kill: bool = False
     is_history: bool = False
@@ -127,6 +129,7 @@ class Observation:
         writes: Counts changes of the transcript.
         queued: Input is about to start a turn.
         may_wake: A turn may start with no sign beforehand, as after a teammate's or a hook's last step.
+        ready_ms: Until then a new client may yet take up the prompt or the work that it was started with.
         is_behind: A later Stop is still to be told of, and the rest of this is already from after it.
     """
 
@@ -144,6 +147,7 @@ class Observation:
     queued: bool = False
     may_wake: bool = False
     is_behind: bool = False
+    ready_ms: int = 0
     is_attended: bool = True
     exit: Exit | None = None
 

@@ -87,6 +87,7 @@ class Observer:
             work=tuple(work),
             queued=bool(report["backlog"] if shown is Status.PANEL else report["queued"]),
             may_wake=is_blind or has_others or report["turn"]["command_ms"] > 0,
+            ready_ms=moment.steady(status.ready_ms(record)) if record and not evidence.turns else 0,
             is_attended=self._is_attended(),
             exit=exit,
         )
@@ -95,7 +96,9 @@ class Observer:
         """How the last turn ended."""
         if stopped := self.evidence.last_stop:
             return Reply(stopped.note.payload.reply, True, stopped.note.payload.fault)
-        return last_reply(self.evidence.path)
+        reply, earlier = last_reply(self.evidence.path), self.evidence.stopped
+        is_unanswered = reply == Reply() and self.report["turn"]["cause"] != "prompt"
+        return Reply(earlier.note.payload.reply) if earlier and is_unanswered else reply
 
     def failure(self, fault: str) -> str:
         """Words for the machine's `fault`."""
@@ -202,6 +205,7 @@ class Observer:
             is_open=turn["open"],
             ending=ending,
             fault=fault,
+            is_asked=turn["cause"] == "prompt",
             is_routine=turn["cause"] in ROUTINE_CAUSES,
             is_kill=turn["cause"] == "kill",
             is_history=not exit and max(turn["started_ms"], ended_ms) < evidence.since_ms,
