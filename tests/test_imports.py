@@ -22,7 +22,7 @@ HEAVY = {
 }
 # Only Linux has /proc to tell whether a session lives.
 PROCESSES = set() if sys.platform == "linux" else {"psutil", "ctypes"}
-SOCKETS = {"asyncio", "ssl", "uvloop", "psutil", "ctypes"}
+SOCKETS = {"asyncio", "ssl", "uvloop", "ctypes"} | PROCESSES
 USES = {
     "list --json": PROCESSES,
     "scan --json small.jsonl": set(),
@@ -45,8 +45,8 @@ def test_a_command_imports_only_what_it_uses(home, command):
     with FakeSession() as session:
         session.prompt()
         follow(peers.find(session.pid))
-        # `-X importtime` would miss what importlib imports.
-        result = ccfast(*command.split(), env=os.environ | {"PYTHONVERBOSE": "1"})
+        # `-X importtime` would miss what importlib imports. A new session has no terminal.
+        result = ccfast(*command.split(), start_new_session=True, env=os.environ | {"PYTHONVERBOSE": "1"})
     imported = {line.split("'")[1] for line in result.stderr.splitlines() if line.startswith("import '")}
     assert (result.returncode, "click" in imported) == (0, True)
     assert imported & HEAVY - USES[command] == set()

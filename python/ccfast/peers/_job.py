@@ -12,8 +12,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-import psutil
-
 from ccfast.peers._relay import Relay, last_line
 
 STDOUT, STDERR = 1, 2
@@ -97,7 +95,7 @@ def _pass_on(number: int, child: "subprocess.Popen[bytes]", relays: set[Relay]) 
         return  # the console tells the command itself
     if number == signal.SIGCHLD:
         # The shell watches this process, so it has to stop when the command does, and only then.
-        if _is_stopped(child) and _in_the_foreground():
+        if _in_the_foreground() and _is_stopped(child):
             time.sleep(SUSPEND_DELAY_S)
             _suspend()
     elif number in (signal.SIGINT, signal.SIGQUIT, signal.SIGTSTP) and _in_the_foreground():
@@ -112,6 +110,8 @@ def _pass_on(number: int, child: "subprocess.Popen[bytes]", relays: set[Relay]) 
 
 
 def _is_stopped(child: "subprocess.Popen[bytes]") -> bool:
+    import psutil
+
     try:
         return psutil.Process(child.pid).status() == psutil.STATUS_STOPPED
     except psutil.Error:

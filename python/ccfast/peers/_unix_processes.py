@@ -12,8 +12,6 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-import psutil
-
 from ccfast import files, processes
 
 assert sys.platform != "win32"
@@ -26,6 +24,8 @@ Loop = asyncio.AbstractEventLoop
 def process_identity() -> dict[str, str]:
     """The fields by which Claude Code tells this process from others that have had its pid."""
     if sys.platform == "darwin":
+        import psutil
+
         # As `ps -o lstart=` prints it, in the C locale and UTC.
         start, domain = time.asctime(time.gmtime(psutil.Process().create_time())), "darwin"
     else:
