@@ -8,7 +8,7 @@ from functools import partial
 import pytest
 
 from ccfast import jsonio
-from ccfast.cli._parallel import BATCH_BYTES
+from ccfast.cli._parallel import PARALLEL_FROM_BYTES
 from ccfast.synthetic import notice, timestamp
 from ccfast.transcript import _python, find_transcript, project_transcript
 from ccfast.transcript.verify import first_difference
@@ -100,7 +100,7 @@ def test_a_session_is_found_by_its_name_or_the_start_of_it(home):
 def test_a_history_ends_with_one_total(home, engine, monkeypatch):
     monkeypatch.setenv("CCFAST_ENGINE", engine)
     first, second, third = (project(home, home / name) for name in "abc")
-    first.reply("x" * BATCH_BYTES)
+    first.reply("x" * PARALLEL_FROM_BYTES)
     second.shell("b")
     (third.path.parent / "empty.jsonl").touch()
     (agents := third.path.parent / "session" / "subagents").mkdir(parents=True)

@@ -1,10 +1,8 @@
 """Reading many transcripts on every core."""
 
 import os
-import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from typing import TypeVar
 
 import click
@@ -13,41 +11,26 @@ from ccfast.cli._transcripts import Source
 
 T = TypeVar("T")
 
-# What a worker takes at a time. Handing over each small file would cost more than scanning it.
-BATCH_BYTES = 8 << 20
+# Less is read before workers would have started.
+PARALLEL_FROM_BYTES = 8 << 20
 
 
 def each(work: Callable[[Source], T], sources: Sequence[Source], *, is_native: bool) -> list[T]:
     """The results in order. To use several cores Python code needs processes, native code only threads."""
-    batches = list(_batches(sources))
-    if len(batches) < 2:
-        return _do(work, sources)
-    from concurrent import futures
-
-    count = min(len(batches), _cores())
-    pool = (
-        futures.ThreadPoolExecutor(count)
-        if is_native
-        else futures.ProcessPoolExecutor(
-            count, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL)
-        )
-    )
-    results: list[T] = []
-    try:
-        done = pool.map(partial(_do, work), batches)
-        with click.progressbar(
-            length=len(sources),
-            label="Reading",
-            show_pos=True,
-            file=sys.stderr,
-            hidden=not sys.stderr.isatty(),
-        ) as bar:
-            for part in done:
-                results += part
-                bar.update(len(part))
-    finally:
-        pool.shutdown(cancel_futures=True)
-    return results
+    if len(sources) < 2 or sum(source.size_bytes for source in sources) < PARALLEL_FROM_BYTES:
+        return list(map(work, sources))
+    workers = min(len(sources), _cores())
+    results: dict[int, T] = {}
+    steps = (_in_threads if is_native else _in_processes)(work, sources, workers, results)
+    is_hidden = not sys.stderr.isatty()
+    with click.progressbar(
+        length=len(sources), label="Reading", show_pos=True, file=sys.stderr, hidden=is_hidden
+    ) as bar:
+        for _ in steps:
+            if not is_hidden:
+                bar.update(len(results) - bar.pos)
+    # What a thread has failed at is done again here, so that its exception is raised.
+    return [results[index] if index in results else work(source) for index, source in enumerate(sources)]
 
 
 def _cores() -> int:
@@ -56,14 +39,40 @@ def _cores() -> int:
     return min(os.cpu_count() or 1, 61)  # Windows' limit for a pool of processes
 
 
-def _do(work: Callable[[Source], T], batch: Sequence[Source]) -> list[T]:
-    return [work(source) for source in batch]
+def _in_threads(
+    work: Callable[[Source], T], sources: Sequence[Source], workers: int, results: dict[int, T]
+) -> Iterator[None]:
+    """This thread is one of the workers. A ThreadPoolExecutor would add a tenth to the scan of a gigabyte."""
+    import threading
+
+    # The largest go first, so that the workers finish together.
+    waiting = iter(sorted(range(len(sources)), key=lambda index: -sources[index].size_bytes))
+
+    def steps() -> Iterator[None]:
+        for index in waiting:
+            results[index] = work(sources[index])
+            yield
+
+    helpers = [threading.Thread(target=list, args=(steps(),), daemon=True) for _ in range(workers - 1)]
+    for helper in helpers:
+        helper.start()
+    yield from steps()
+    for helper in helpers:
+        helper.join()
+    yield
 
 
-def _batches(sources: Sequence[Source]) -> Iterator[Sequence[Source]]:
-    start = size_bytes = 0
-    for end, source in enumerate(sources, 1):
-        size_bytes += source.size_bytes
-        if size_bytes >= BATCH_BYTES or end == len(sources):
-            yield sources[start:end]
-            start, size_bytes = end, 0
+def _in_processes(
+    work: Callable[[Source], T], sources: Sequence[Source], workers: int, results: dict[int, T]
+) -> Iterator[None]:
+    import signal
+    from concurrent.futures import ProcessPoolExecutor
+
+    # Ctrl-C then ends a worker without a traceback.
+    pool = ProcessPoolExecutor(workers, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_DFL))
+    try:
+        for index, result in enumerate(pool.map(work, sources, chunksize=1 + len(sources) // (32 * workers))):
+            results[index] = result
+            yield
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import time
 from collections import Counter
 from contextlib import ExitStack
@@ -88,6 +89,7 @@ def command(places: tuple[str, ...], as_json: bool, at_ms: int | None, turns: bo
             failed |= details.first_difference is not None
         else:
             _show_report(source, report, at_ms, as_json)
+    sys.stdout.flush()
     if any(source.folder for source in chosen) or (len(chosen) > 1 and not as_json):
         click.echo(_total(findings, verify), err=as_json)
     raise SystemExit(int(failed))
@@ -129,20 +131,23 @@ def _total(findings: list[Finding], verify: bool) -> str:
 
 
 def _print_json(name: str, value: Any) -> None:
-    click.echo(json.dumps(value | {"path": name}))
+    print(json.dumps(value | {"path": name}))  # click.echo would flush each line
 
 
 def _show_report(source: Source, report: Report, at_ms: int | None, as_json: bool) -> None:
-    shown = one_line(source.name, 1000)
-    if report["skipped_lines"]:
-        click.echo(f"{shown}: skipped {report['skipped_lines']} line(s) over the limit of 128 MiB", err=True)
+    if count := report["skipped_lines"]:
+        click.echo(
+            f"{one_line(source.name, 1000)}: skipped {count} line(s) over the limit of 128 MiB", err=True
+        )
     if as_json:
         _print_json(source.name, report)
         return
     if source.folder and report["verdict"] == "done":
         return
     queued = f", {report['queued']} queued" if report["queued"] else ""
-    click.echo(f"{shown}: {report['verdict']} ({len(report['running'])} running{queued})")
+    click.echo(
+        f"{one_line(source.name, 1000)}: {report['verdict']} ({len(report['running'])} running{queued})"
+    )
     if report["running"]:
         from ccfast.cli._output import print_table
 

@@ -5,7 +5,7 @@ import os
 import stat
 from binascii import crc32
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, BinaryIO
 
 from ccfast import jsonio
@@ -123,9 +123,9 @@ def _advance(
                 progress["skipped"] += 1
             elif not lines[-1].endswith(b"\n"):
                 unfinished = lines.pop()
-            for record, start in zip(parse(lines), accumulate(map(len, lines), initial=offset), strict=False):
-                if record:
-                    apply(record, start)
+            records, starts = parse(lines), accumulate(map(len, lines), initial=offset)
+            for record, start in zip(filter(None, records), compress(starts, records), strict=True):
+                apply(record, start)
             offset = after - len(unfinished)
             if unfinished:
                 break

@@ -16,6 +16,7 @@ Run = Callable[[str, bytes, bytes | None, dict[str, Any]], tuple[bytes, Any]]
 ENGINES = {"native": "_rust", "python": "_python", "simdjson": "_simdjson"}
 
 
+@cache
 def load_engine(name: str) -> Run:
     if name not in ENGINES:
         raise ValueError(f"there is no engine {name!r}; choose from {', '.join(ENGINES)}")
