@@ -15,7 +15,7 @@ from ccfast.bench.contenders import Contenders
 from ccfast.cli._hook import hook_path
 
 DOCS = Path(__file__).parent.parent / "docs"
-PARTS = ("scans", "history", "tasks", "stops", "hold", "starts", "peers", "waits")
+PARTS = ("scans", "history", "tasks", "stops", "sessions", "idle", "starts", "peers", "waits")
 
 
 def machine() -> list[list[str]]:
@@ -43,12 +43,15 @@ def measure(parts: list[str], scratch: Path, quick: bool, real: Path | None) -> 
         "history": lambda: scans.run_history(figures, real, sizes[-1], scratch, runs),
         "tasks": lambda: scans.run_tasks(figures, scratch, hook, runs),
         "stops": lambda: stops.run(figures, files(), scratch, runs),
-        "hold": lambda: stops.run_hold(figures, generated(sizes[1]), scratch, 1 if quick else 60),
+        "sessions": lambda: stops.run_sessions(
+            figures, generated(sizes[0]), generated(sizes[2]), scratch, runs
+        ),
+        "idle": lambda: stops.run_idle(figures, generated(sizes[0]), scratch, 1 if quick else 60),
         "starts": lambda: starts.run(figures, 5 * runs),
         "peers": lambda: peers.run(figures, 500 if quick else 10_000, runs),
         "waits": lambda: waits.run(figures, runs),
     }
-    for part in sorted(parts, key=PARTS.index):  # stops append to the transcripts, so scans come first
+    for part in sorted(parts, key=PARTS.index):
         print(f"measuring {part}", file=sys.stderr)
         jobs[part]()
     return figures

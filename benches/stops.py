@@ -1,6 +1,6 @@
-"""What a Stop costs, with the hook run exactly as `ccfast install` registers it.
+"""What a Stop and a session cost, with the hook run exactly as `ccfast install` registers it.
 
-This process stands in for Claude Code. It adopts the detached follower, so that its CPU time is counted.
+A process stands in for Claude Code. This one adopts the detached followers, to count their CPU time.
 """
 
 import ctypes
@@ -12,35 +12,39 @@ import shutil
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from benches.figures import Figures, cell, check, size_name
+from benches.figures import Figures, cell, check, number, size_name
+from benches.waits import count_wakeups
+from ccfast import processes
 from ccfast.bench.contenders import BASELINE, NEW_BYTES, Contenders
 from ccfast.bench.timing import Contender, Result, run_once
 from ccfast.synthetic import Record, Session, encode
 
 PR_SET_CHILD_SUBREAPER = 36
 ALERT_TIMEOUT_S = 60
+# The client writes its transcript in batches about this far apart.
+FLUSH_S = 0.1
 
 
 class Client(Session):
-    """With `under_home` the hook is where `uv tool` and `pipx` put it, and its entry runs through a shell."""
+    """The hook is where `uv tool` and `pipx` put it, and its entry runs through a shell."""
 
-    def __init__(self, transcript: str, home: Path, hook: str, under_home: bool) -> None:
-        super().__init__(self._append, lambda: time.time_ns() // 1_000_000)
-        self.transcript = transcript
-        self.env = {"HOME": str(home), "PATH": os.defpath, "CLAUDE_PID": str(os.getpid())}
+    def __init__(self, transcript: str, home: Path, hook: str, engine: str = "native") -> None:
+        self._unwritten: list[Record] = []
+        super().__init__(self._unwritten.append, lambda: time.time_ns() // 1_000_000)
+        self.transcript, self._home, self._size_bytes = transcript, home, os.path.getsize(transcript)
+        self.env = {"HOME": str(home), "PATH": os.defpath, "CCFAST_ENGINE": engine}
         folder = Path(hook).parent
         (home / ".local/bin").mkdir(parents=True)
-        if under_home:
-            for name in ("ccfast", "ccfast-hook"):
-                (home / ".local/bin" / name).symlink_to(folder / name)
-            folder = home / ".local/bin"
-        subprocess.run([folder / "ccfast", "install"], env=self.env, capture_output=True, check=True)
+        for name in ("ccfast", "ccfast-hook"):
+            (home / ".local/bin" / name).symlink_to(folder / name)
+        subprocess.run([home / ".local/bin/ccfast", "install"], env=self.env, capture_output=True, check=True)
         entry = json.loads((home / ".claude/settings.json").read_bytes())["hooks"]["Stop"][0]["hooks"][0]
         command = entry["command"]
         self.argv = [command, *entry["args"]] if "args" in entry else ["/bin/sh", "-c", command]
@@ -50,28 +54,65 @@ class Client(Session):
         channel = json.dumps([shutil.which("tee"), str(pipe)])
         (config / "config.toml").write_text(f'channels = ["command"]\ncommand = {channel}\n')
 
-    def _append(self, record: Record) -> None:
-        with open(self.transcript, "ab") as file:
-            file.write(encode(record))
+    def start(self) -> None:
+        """This process becomes the client."""
+        self.env["CLAUDE_PID"] = str(os.getpid())
+        self._record = {
+            "pid": os.getpid(),
+            "procStart": processes.start_token(os.getpid()),
+            "entrypoint": "cli",
+        }
+        self._record |= {"sessionId": self.session_id, "cwd": str(self._home), "startedAt": self.clock()}
+        self._path = self._home / f".claude/sessions/{os.getpid()}.json"
+        self._path.parent.mkdir(exist_ok=True)
+        self._status("idle")
+        self._fire("SessionStart", source="resume")
 
     def work(self) -> None:
+        self._fire("UserPromptSubmit", prompt="Do the work")
+        self._status("busy")
         self.prompt()
         for _ in range(6):
             output = "x" * (NEW_BYTES // 16)
             self.result(self.call("Bash", command="ls"), {"stdout": output, "stderr": ""}, output)
+        self._flush()
+        time.sleep(FLUSH_S)
+
+    def stop(self) -> dict[str, float]:
+        """How long the hook blocked, and how long after the turn's last record the alert came."""
+        blocked_ms = self._fire("Stop", last_assistant_message="Done.", background_tasks=[], session_crons=[])
+        time.sleep(FLUSH_S / 2)
+        self._status("idle")
+        time.sleep(FLUSH_S / 2)
         self.reply()
-
-    def stop(self, *tasks: Record) -> float:
-        """Returns how long the hook blocked, in milliseconds."""
-        fields = {"last_assistant_message": "Done.", "background_tasks": tasks, "session_crons": []}
-        payload = self.payload(self.transcript, **fields)
-        blocked_ms = _run(Contender("hook", self.argv, self.env, payload, lambda output: not output))
         self.end_turn()
-        return blocked_ms
-
-    def await_done(self) -> None:
+        self._flush()
+        began = time.perf_counter()
         is_ready = select.select([self._alerts], [], [], ALERT_TIMEOUT_S)[0]
+        alert_ms = (time.perf_counter() - began) * 1000
         check(is_ready and json.loads(os.read(self._alerts, 65536))["kind"] == "done", "no `done` alert came")
+        time.sleep(FLUSH_S / 2)
+        return {"blocked": blocked_ms, "alert": alert_ms}
+
+    def end(self) -> None:
+        self._path.unlink()
+        self._fire("SessionEnd", reason="prompt_input_exit")
+
+    def take_back(self) -> None:
+        """Leaves the transcript as it was."""
+        os.truncate(self.transcript, self._size_bytes)
+
+    def _status(self, status: str) -> None:
+        self._path.write_text(json.dumps(self._record | {"status": status, "statusUpdatedAt": self.clock()}))
+
+    def _flush(self) -> None:
+        with open(self.transcript, "ab") as file:
+            file.write(b"".join(map(encode, self._unwritten)))
+        self._unwritten.clear()
+
+    def _fire(self, event: str, **fields: object) -> float:
+        payload = self.payload(self.transcript, event, **fields)
+        return _run(Contender("hook", self.argv, self.env, payload, lambda output: not output))
 
 
 def _run(contender: Contender) -> float:
@@ -85,14 +126,64 @@ def _children_cpu_ms() -> float:
     return (usage.ru_utime + usage.ru_stime) * 1000
 
 
-def _one_stop(client: Client) -> dict[str, float]:
+def _process_cpu_ms(pid: int) -> float:
+    """With that of the children that it has waited for, which Linux counts in hundredths of a second."""
+    clock = ctypes.c_int()
+    check(ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)) == 0, "the follower has gone")
+    times = psutil.Process(pid).cpu_times()
+    return (time.clock_gettime(clock.value) + times.children_user + times.children_system) * 1000
+
+
+@contextmanager
+def _running(client: Client) -> Iterator[int]:
+    """A session that has had its first turn, and its follower's pid."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    others = psutil.Process().children()
+    client.start()
     client.work()
-    cpu_ms, began = _children_cpu_ms(), time.perf_counter()
-    blocked_ms = client.stop()
-    client.await_done()
-    alert_ms = (time.perf_counter() - began) * 1000
-    os.wait()
-    return {"blocked": blocked_ms, "alert": alert_ms, "cpu": _children_cpu_ms() - cpu_ms}
+    client.stop()
+    [follower] = [
+        child for child in psutil.Process().children() if child not in others and child.status() != "zombie"
+    ]
+    try:
+        yield follower.pid
+    finally:
+        follower.kill()
+        follower.wait()
+        client.take_back()
+
+
+def _one_turn(client: Client, follower: int) -> dict[str, float]:
+    def cpu_ms() -> float:
+        return _children_cpu_ms() + _process_cpu_ms(follower)
+
+    at_prompt_ms = cpu_ms()
+    client.work()
+    at_stop_ms = cpu_ms()
+    return client.stop() | {"cpu": cpu_ms() - at_stop_ms, "before": at_stop_ms - at_prompt_ms}
+
+
+def _one_session(client: Client) -> dict[str, float]:
+    """The client is a child, which reports its hooks' time. Its own is left out."""
+    report, reporter = os.pipe()
+    if (pid := os.fork()) == 0:
+        try:
+            client.start()
+            client.work()
+            client.stop()
+            client.end()
+            os.write(reporter, str(_children_cpu_ms()).encode())
+        finally:
+            os._exit(0)
+    os.close(reporter)
+    os.waitpid(pid, 0)
+    with open(report) as file:
+        check(hooks_ms := file.read(), "the session failed")
+    before_ms = _children_cpu_ms()
+    for follower in psutil.Process().children():
+        follower.wait(ALERT_TIMEOUT_S)
+    client.take_back()
+    return {"cpu": float(hooks_ms) + _children_cpu_ms() - before_ms}
 
 
 def _one_run(contender: Contender) -> dict[str, float]:
@@ -111,55 +202,89 @@ def _take_turns(programs: dict[str, Callable[[], dict[str, float]]], runs: int) 
     return results
 
 
+def _mean(result: Result) -> float:
+    return sum(result.times_ms) / len(result.times_ms)
+
+
 def _stops(contenders: Contenders, scratch: Path, runs: int) -> dict[str, Any]:
-    shell, direct = (
-        Client(contenders.transcript, scratch / f"home-{under_home}", contenders.hook, under_home)
-        for under_home in (True, False)
-    )
     idle = [
         Contender(" ".join(argv), argv, contenders.env, is_right=lambda output: not output)
         for argv in (["/bin/sh", "-c", "/bin/true"], ["/bin/true"])
     ]
-    programs = {"ccfast": lambda: _one_stop(shell), "ccfast, with no shell": lambda: _one_stop(direct)}
-    programs |= {contender.name: lambda contender=contender: _one_run(contender) for contender in idle}
-    baseline = contenders.baseline()
-    return _take_turns(programs, 12 * runs) | _take_turns({baseline.name: lambda: _one_run(baseline)}, runs)
+    baseline, is_small = contenders.baseline(), contenders.size_bytes < 10**7
+    scratch.mkdir()
+    # The baseline takes its turns with the others where it is quick, so the turns go to a copy.
+    transcript = str(shutil.copy(contenders.transcript, scratch)) if is_small else contenders.transcript
+    client = Client(transcript, scratch / "home", contenders.hook)
+    with _running(client) as follower:
+        programs = {"ccfast": lambda: _one_turn(client, follower)}
+        programs |= {each.name: lambda each=each: _one_run(each) for each in idle + [baseline] * is_small}
+        results = _take_turns(programs, 8 * runs)
+    return results | _take_turns({} if is_small else {baseline.name: lambda: _one_run(baseline)}, runs)
 
 
 def run(figures: Figures, files: dict[int, Contenders], scratch: Path, runs: int) -> None:
-    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    rows = figures.tables["stops"] = [["ms", "Transcript", "Claude Code blocked", "To the alert", "CPU"]]
+    head = ["ms", "Transcript", "Claude Code blocked", "To the alert", "CPU of the Stop", "CPU before it"]
+    rows = figures.tables["stops"] = [head]
     for size_bytes, contenders in files.items():
-        size, results = size_name(size_bytes), _stops(contenders, scratch / str(size_bytes), runs)
+        size, results = size_name(size_bytes), _stops(contenders, scratch / f"stops-{size_bytes}", runs)
         for name, result in results.items():
-            cells = [cell(result[key]) if key in result else "" for key in ("blocked", "alert", "cpu")]
-            rows.append([name, size, *cells])
-        blocked = {name: result["blocked"].median_ms for name, result in results.items()}
-        case = f"Claude Code blocked by a Stop, {size}"
+            times = [cell(result[key]) if key in result else "" for key in ("blocked", "alert")]
+            rows.append(
+                [
+                    name,
+                    size,
+                    *times,
+                    *(number(_mean(result[k])) if k in result else "" for k in ("cpu", "before")),
+                ]
+            )
+        ours, shell = results["ccfast"], results["/bin/sh -c /bin/true"]
+        blocked = ours["blocked"].median_ms / shell["blocked"].median_ms
         figures.target(
-            case, blocked["ccfast"] / blocked["/bin/sh -c /bin/true"], "at most", 2, "× `sh -c /bin/true`"
+            f"Claude Code blocked by a Stop, {size}", blocked, "at most", 1.1, "× `sh -c /bin/true`"
         )
-        figures.target(case, blocked["ccfast"] / blocked["/bin/true"], "at most", 5, "× `/bin/true`")
-        if size_bytes == sorted(files)[1]:
-            share = results["ccfast"]["cpu"].median_ms / results[BASELINE]["cpu"].median_ms
-            figures.target(f"CPU of all that a Stop starts, {size}", share, "at most", 0.2, "× the baseline")
+        if size_bytes == min(files):
+            share = _mean(ours["cpu"]) / _mean(results[BASELINE]["cpu"])
+            figures.target(f"CPU of a Stop, {size}", share, "at most", 0.2, "× the baseline")
+            figures.target(
+                "From the client's last write to the alert", ours["alert"].median_ms, "under", 20, "ms"
+            )
 
 
-def run_hold(figures: Figures, contenders: Contenders, scratch: Path, duration_s: float) -> None:
-    """Watches a follower from a second after the Stop. This is its busiest stretch: it polls ever less."""
-    client = Client(contenders.transcript, scratch / "home-hold", contenders.hook, True)
-    client.work()
-    client.shell("build")
-    client.stop({"id": "build", "type": "shell", "status": "running", "command": "make"})
-    time.sleep(1)
-    [follower] = psutil.Process().children()
-    proc = Path(f"/proc/{follower.pid}")
-    before_ns = int((proc / "schedstat").read_text().split()[0])
-    time.sleep(duration_s)
-    cpu_ms = (int((proc / "schedstat").read_text().split()[0]) - before_ns) / 1e6
-    peak_kib = int((proc / "status").read_text().partition("VmHWM:")[2].split()[0])
-    client.stop()
-    client.await_done()
-    os.wait()
-    figures.target("A follower that holds, memory", peak_kib * 1024 / 1e6, "under", 20, "MB")
-    figures.target("A follower that holds, CPU", cpu_ms * 60 / duration_s, "under", 20, "ms a minute")
+def run_sessions(figures: Figures, small: Contenders, large: Contenders, scratch: Path, runs: int) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    baseline = small.baseline()
+    programs = {baseline.name: lambda: _one_run(baseline)}
+    for engine in ("native", "python"):
+        for size, each in (("small", small), ("large", large)):
+            client = Client(each.transcript, scratch / f"session-{engine}-{size}", each.hook, engine)
+            programs[f"{engine} {size}"] = lambda client=client: _one_session(client)
+    cpu = {name: result["cpu"] for name, result in _take_turns(programs, 3 * runs).items()}
+    figures.tables["sessions"] = [
+        ["CPU in ms", "Resuming 1 MB", "Resuming 1 GB"],
+        *(
+            [f"ccfast, {engine}", cell(cpu[f"{engine} small"]), cell(cpu[f"{engine} large"])]
+            for engine in ("native", "python")
+        ),
+        [BASELINE, cell(cpu[BASELINE]), ""],
+    ]
+    share = cpu["native small"].median_ms / cpu[BASELINE].median_ms
+    figures.target("CPU of a one-turn session", share, "at most", 3, "× the baseline")
+    for engine in ("native", "python"):
+        growth = cpu[f"{engine} large"].median_ms / cpu[f"{engine} small"].median_ms
+        figures.target(f"The same on 1 GB, {engine}", growth, "at most", 1.25, "× that on 1 MB")
+
+
+def run_idle(figures: Figures, contenders: Contenders, scratch: Path, duration_s: float) -> None:
+    with _running(Client(contenders.transcript, scratch / "home-idle", contenders.hook)) as follower:
+        time.sleep(1)
+        wakeups = count_wakeups(follower, duration_s) * 60 / duration_s
+        peak_mb = (
+            int(Path(f"/proc/{follower}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+        )
+    figures.tables["follower"] = [
+        ["Peak memory", "Wake-ups a minute"],
+        [f"{number(peak_mb)} MB", number(wakeups)],
+    ]
+    figures.target("An idle follower, memory", peak_mb, "under", 25, "MB")
+    figures.target("An idle follower", wakeups, "at most", 2, "wake-ups a minute")

@@ -1,6 +1,5 @@
 """`ccfast wait`, against the real Claude Code of tests/client."""
 
-import asyncio
 import os
 import signal
 import socket
@@ -12,12 +11,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from benches.figures import Figures, check
+from benches.figures import Figures, check, number
 from benches.isolated import in_scratch_home
-from ccfast import peers
+from ccfast.claude import registry
 from tests.client.gates import Gate
 from tests.client.launcher import Launcher
 from tests.client.model import Model
+from tests.client.sessions import Session
 from tests.client.steps import background_shell, say
 
 SETTLING_S, WATCHED_S = 3, 10
@@ -26,10 +26,14 @@ SETTLING_S, WATCHED_S = 3, 10
 def run(figures: Figures, runs: int) -> None:
     added_s, killed_s, wakeups = in_scratch_home(_time_wait, runs)
     added_ms = statistics.median(added_s) * 1000
-    figures.target("From the client's notice to the exit of `wait`", added_ms, "under", 50, "ms")
+    figures.target("From the client's last write to the exit of `wait`", added_ms, "under", 20, "ms")
     figures.target(
         "From SIGKILL of the client to that exit, slowest", max(killed_s) * 1000, "under", 1000, "ms"
     )
+    figures.tables["waits"] = [
+        ["From the last write to the exit", "From SIGKILL to the exit, slowest", "Wake-ups while it waits"],
+        [f"{number(added_ms)} ms", f"{number(max(killed_s) * 1000)} ms", str(wakeups)],
+    ]
     case = f"`wait` during a turn and during a shell, {WATCHED_S} s each"
     figures.target(case, wakeups, "at most", 0, "wake-ups")
 
@@ -49,14 +53,13 @@ def _time_wait(runs: int) -> tuple[list[float], list[float], int]:
             reply.wait_until_reached()
             with _waiter(session.pid) as waiter:
                 if run == 0:
-                    wakeups += _count_wakeups(waiter.pid)
-                added_s.append(asyncio.run(_time_from_notice_to_exit(session.pid, reply.open, waiter)))
+                    wakeups += count_wakeups(waiter.pid, WATCHED_S)
+                added_s.append(_time_from_last_write(session, reply.open, waiter))
             if run == 0:
                 session.type(model.script(background_shell(work.command), say("Started.")))
                 session.wait_for_status("shell")
                 with _waiter(session.pid) as waiter:
-                    wakeups += _count_wakeups(waiter.pid)
-            # A kill in mid-turn is the slower case: `wait` allows for a last notice.
+                    wakeups += count_wakeups(waiter.pid, WATCHED_S)
             session.type(model.script(say("Thinking", work)))
             session.wait_for_status("busy")
             with _waiter(session.pid) as waiter:
@@ -68,17 +71,15 @@ def _time_wait(runs: int) -> tuple[list[float], list[float], int]:
     return added_s, killed_s, wakeups
 
 
-async def _time_from_notice_to_exit(
-    pid: int, end_turn: Callable[[], None], waiter: "subprocess.Popen[bytes]"
+def _time_from_last_write(
+    session: Session, end_turn: Callable[[], None], waiter: "subprocess.Popen[bytes]"
 ) -> float:
-    """The client notifies this process and `waiter` of the same idle moment."""
-    async with peers.Client() as client:
-        subscription = await client.subscribe(pid)
-        end_turn()
-        check((await subscription).detail == "Done.", "the client's notice was wrong")
-        heard_s = time.monotonic()
-        check(waiter.communicate()[0] == b"Done.\n", "`wait` printed the wrong line")
-        return time.monotonic() - heard_s
+    """A file's time is that of the kernel's last tick, so this errs by up to 4 ms against ccfast."""
+    written = session.transcript(), Path(registry.record_path(session.pid))
+    end_turn()
+    check(waiter.communicate()[0] == b"Done.\n", "`wait` printed the wrong line")
+    exited_s = time.time()
+    return exited_s - max(at_s for path in written if (at_s := path.stat().st_mtime) < exited_s)
 
 
 @contextmanager
@@ -93,7 +94,7 @@ def _waiter(pid: int) -> Iterator["subprocess.Popen[bytes]"]:
             waiter.kill()
 
 
-def _count_wakeups(pid: int) -> int:
+def count_wakeups(pid: int, duration_s: float) -> int:
     """How often the kernel switched away from any thread of the process, as it does after each waking."""
 
     def switches() -> int:
@@ -102,5 +103,5 @@ def _count_wakeups(pid: int) -> int:
         return sum(int(line.split()[1]) for line in lines if "ctxt_switches:" in line)
 
     before = switches()
-    time.sleep(WATCHED_S)
+    time.sleep(duration_s)
     return switches() - before

@@ -1,12 +1,18 @@
 """The installed hook under the real Claude Code."""
 
+import json
+import signal
+
 import pytest
 
 from ccfast.follow import journal
 from tests.client.steps import background_agent, background_shell, call, fail, say, together
-from tests.hook.conftest import followers
+from tests.hook.conftest import is_settled
+from tests.peers import support
 from tests.recorder import Recorder
 from tests.support import ccfast, eventually
+
+spawn = support.spawn
 
 
 @pytest.fixture
@@ -23,9 +29,9 @@ def wait_for_stops(count):
     )
 
 
-def all_alerts(alerts):
-    eventually(alerts.all, 90)
-    eventually(lambda: not followers())
+def all_alerts(alerts, count=1):
+    eventually(lambda: len(alerts.all()) >= count, 90)
+    eventually(is_settled)
     return [(alert["kind"], alert["body"].splitlines()[-1]) for alert in alerts.all()]
 
 
@@ -64,7 +70,7 @@ def test_a_headless_run_alerts_although_the_client_exits_at_once(alerts, claude,
     assert all_alerts(alerts) == [("done", "The answer.")]
 
 
-def test_a_shell_from_before_clear_still_holds(alerts, claude, model, gate):
+def test_a_shell_from_before_clear_is_named_at_once_and_rings_at_its_end(alerts, claude, model, gate):
     build = gate()
     session = claude.interactive()
     session.type(model.script(background_shell(build.command), say("Started.")))
@@ -73,10 +79,9 @@ def test_a_shell_from_before_clear_still_holds(alerts, claude, model, gate):
     session.type("/clear")
     eventually(lambda: session.record().get("sessionId", before) != before)
     session.type(model.script(say("Fresh."), say("Built.")))
-    wait_for_stops(2)
-    assert alerts.all() == []
+    assert all_alerts(alerts) == [("lingering", "Fresh.")]
     build.open()
-    assert all_alerts(alerts) == [("done", "Built.")]
+    assert all_alerts(alerts, 2)[1:] == [("done", "Built.")]
 
 
 def test_another_hook_that_continues_the_turn_gives_no_early_alert(alerts, claude, model):
@@ -133,3 +138,85 @@ def test_a_dev_server_a_question_and_an_error(alerts, claude, model):
     session.wait_for_screen("Do you want")
     eventually(lambda: session.press("Enter") or len(alerts.all()) > 2, 90)
     assert [kind for kind, _ in all_alerts(alerts)] == ["lingering", "input", "failed"]
+
+
+def hook(event, command, **more):
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command, **more}]}]}}
+
+
+def test_a_request_that_a_hook_allows_rings_nothing(alerts, claude, model):
+    allow = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+    alerts.configure("[input]\ndelay_seconds = 30")  # far longer than the hook takes on a busy machine
+    session = claude.interactive(settings=hook("PermissionRequest", f"echo '{json.dumps(allow)}'"))
+    write = call("Write", file_path=str(claude.project / "new.txt"), content="text")
+    session.type(model.script(write, say("Written.")))
+    assert all_alerts(alerts) == [("done", "Written.")]
+
+
+def test_a_turn_that_a_hook_halts_fails_with_its_reason(alerts, claude, model):
+    halt = json.dumps({"continue": False, "stopReason": "Budget used up"})
+    session = claude.interactive(settings=hook("PostToolUse", f"echo '{halt}'"))
+    session.type(model.script(call("Bash", command="true"), say("Never.")))
+    [(kind, text)] = all_alerts(alerts)
+    assert (kind, text.endswith("Budget used up")) == ("failed", True)
+
+
+def test_a_rewaking_hook_holds_the_alert(alerts, claude, model, gate):
+    review = gate()
+    once = f"test -e asked && exit 0; touch asked; {review.command}; echo Tests fail >&2; exit 2"
+    session = claude.interactive(settings=hook("Stop", once, asyncRewake=True))
+    session.type(model.script(say("Early."), say("Fixed.")))
+    wait_for_stops(1)
+    assert alerts.all() == []
+    review.open()
+    assert all_alerts(alerts) == [("done", "Fixed.")]
+
+
+def test_a_client_that_is_killed_in_a_turn_fails(alerts, claude, model, gate):
+    session, reply = claude.interactive(), gate()
+    session.type(model.script(say("Thinking", reply)))
+    reply.wait_until_reached()
+    eventually(lambda: json.loads(ccfast("list", "--json").stdout)[0]["state"] == "working")
+    session.signal(signal.SIGKILL)
+    assert [kind for kind, _ in all_alerts(alerts)] == ["failed"]
+
+
+def test_a_subscription_to_a_job_holds_the_alert(alerts, claude, model, gate, spawn):
+    build = gate()
+    spawn("run", "--name", "build", "--", "sh", "-c", build.command).wait_until_registered()
+    subscribe = call("SendMessage", to="build", notify_when_idle=True)
+    claude.interactive().type(model.script(subscribe, say("Waiting."), say("Built.")))
+    wait_for_stops(1)
+    assert alerts.all() == []
+    build.open()
+    assert all_alerts(alerts) == [("done", "Built.")]
+
+
+def test_a_held_message_asks_for_the_person(alerts, claude):
+    options = {"env": {"IS_SANDBOX": "1"}, "args": ["--permission-mode", "bypassPermissions"]}
+    claude.interactive(name="alpha", settings={"skipDangerousModePermissionPrompt": True}, **options)
+    assert ccfast("send", "alpha", "More work").returncode == 5
+    assert [kind for kind, _ in all_alerts(alerts)] == ["input"]
+
+
+def test_a_described_server_is_named_at_once_and_delays_no_later_turn(alerts, claude, model, gate):
+    session = claude.interactive()
+    session.type(model.script(background_shell(gate().command, "Start the dev server"), say("It is up.")))
+    all_alerts(alerts)
+    session.type(model.script(say("Fixed.")))
+    assert [kind for kind, _ in all_alerts(alerts, 2)] == ["lingering", "lingering"]
+
+
+def test_the_released_entries_still_alert_and_see_a_dialog(alerts, claude, model, home):
+    path = home / ".claude/settings.json"
+    settings = json.loads(path.read_text())
+    del settings["hooks"]["UserPromptSubmit"], settings["hooks"]["Elicitation"]
+    settings["hooks"]["Notification"][0]["matcher"] = "elicitation_dialog|elicitation_url_dialog"
+    path.write_text(json.dumps(settings))
+    session = claude.interactive()
+    session.type(
+        model.script(call("Write", file_path=str(claude.project / "a"), content=""), say("Written."))
+    )
+    all_alerts(alerts)
+    session.press("Enter")
+    assert [kind for kind, _ in all_alerts(alerts, 2)] == ["input", "done"]

@@ -10,7 +10,7 @@ import pytest
 
 from ccfast import peers
 from ccfast.peers import _client, _pacing, _registry, blocking
-from tests.client.steps import background_agent, background_shell, call, say
+from tests.client.steps import background_agent, background_shell, call, fail, say
 from tests.peers import support
 from tests.peers.support import configure, write, write_settings
 from tests.support import ccfast, eventually
@@ -46,7 +46,7 @@ def message(name, text):
 
 def start_waiting(spawn, session, *options):
     waiter = spawn("wait", session.pid, *options)
-    session.wait_for_screen("asked to be told when this session is next idle")
+    waiter.wait_until_it_has_scanned()
     return waiter
 
 
@@ -67,9 +67,28 @@ def test_wait_returns_after_a_subagent_and_after_a_shell_and_not_before(claude, 
 
     shell.open()
     assert waiter.finish() == (0, "All done.\n", "")
+    assert "asked to be told" not in session.screen()
 
 
-def test_turn_takes_the_notice_that_comes_while_a_shell_runs(claude, model, gate):
+def test_wait_exits_6_after_an_error_or_an_interrupt(claude, model, gate, spawn):
+    session, reply = claude.interactive(name="alpha"), gate()
+    failed = ccfast("send", "alpha", model.script(fail()), "--wait")
+    assert (failed.returncode, "API Error" in failed.stderr) == (6, True)
+    session.type(model.script(say("Thinking", reply)))
+    reply.wait_until_reached()
+    session.press("Escape")
+    session.wait_for_status("idle")
+    interrupted = ccfast("wait", "alpha", "--json")
+    assert (interrupted.returncode, json.loads(interrupted.stdout)["state"]) == (6, "interrupted")
+
+
+def test_wait_on_a_run_that_is_just_starting_gets_its_answer(claude, model, spawn):
+    session = claude.headless(model.script(say("The answer.")), name="alpha")
+    eventually(session.record)
+    assert blocking.wait(session.pid).detail == "The answer."
+
+
+def test_turn_returns_while_a_shell_runs(claude, model, gate):
     session = claude.interactive(name="alpha")
     session.type(model.script(background_shell(gate().command), say("Started.")))
     session.wait_for_status("shell")
@@ -93,7 +112,7 @@ def test_wait_outlasts_the_shell_of_a_headless_client(claude, model, gate, spawn
     session = claude.headless(model.script(background_shell(shell.command), say("Started."), say("Built.")))
     shell.wait_until_reached()
     waiter = spawn("wait", session.pid)
-    waiter.wait_until_registered()
+    waiter.wait_until_it_has_scanned()
     waiter.keeps_running(LONGER_THAN_A_NOTICE_S)
     shell.open()
     assert waiter.finish() == (0, "Built.\n", "")

@@ -76,7 +76,7 @@ class FakeSession:
         """Waits for a subscription, and then ends the turn and answers it."""
         while not isinstance(asked := await self.probe.next(), Subscribe):
             pass
-        self.end_turn(status, detail)
+        self.end_turn(status, detail) if "sessionId" in self.record else self.update(status=status)
         await self.answer(Notice(asked.id, state, detail, self.record["statusUpdatedAt"]), asked.address)
 
     def append(self, **record):
