@@ -163,7 +163,7 @@ async def test_a_killed_session_is_noticed_without_a_notice():
 
 @linux_only
 async def test_a_kernel_without_pidfds_still_shows_a_kill(monkeypatch):
-    monkeypatch.setattr("ccfast.peers._unix_processes.SYS_PIDFD_OPEN", 9999)
+    monkeypatch.setattr("ccfast.processes.SYS_PIDFD_OPEN", 9999)
     monkeypatch.setattr("ccfast.peers._unix_processes.POLL_S", 0.01)
     monkeypatch.setattr("ccfast.peers._subscription.LAST_WORDS_S", 0.01)
     async with FakeSession() as fake, peers.Client() as client:
@@ -180,8 +180,8 @@ def test_a_subscription_expires_after_12_hours_and_says_so():
 
     async def main():
         nonlocal ahead_s
-        async with FakeSession() as fake, peers.Client() as client:
-            waiting = asyncio.create_task(peers.wait(client, "alpha", turn=True))
+        async with FakeSession(kind="tool", sessionId=None) as fake, peers.Client() as client:
+            waiting = asyncio.create_task(peers.wait(client, "alpha"))
             subscription = await client.subscribe("alpha")
             await until(lambda: len(fake.probe.frames) == 2)
             ahead_s = 12 * 3600 - 300
