@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 from ccfast import paths, processes
-from ccfast.follow import journal, upkeep
+from ccfast.follow import journal, rolling, upkeep
 from ccfast.hook import notes
 from tests.support import ccfast
 from tests.transcripts import listed
@@ -43,7 +43,7 @@ def test_the_log_is_bounded_and_survives_a_torn_line():
     journal.write({"id": "last", "at_ms": 9999, "outcome": "done"})
     assert (
         sum(path.stat().st_size for path in Path(paths.state_dir()).iterdir())
-        < 2 * journal.MAX_FILE_BYTES + 2000
+        < 2 * rolling.MAX_FILE_BYTES + 2000
     )
     assert [entry["id"] for entry in journal.read()[-2:]] == [1999, "last"]
 

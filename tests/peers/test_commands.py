@@ -64,12 +64,12 @@ def test_wait_for_any_returns_with_the_first(tool):
 
 def test_a_record_whose_inbox_is_not_there_is_unreachable(home):
     with FakeSession(messagingSocketPath=str(home / "1.sock")):
-        for arguments in (["wait", "alpha"], ["send", "alpha", "hello"]):
+        for arguments in (["send", "alpha", "hello", "--wait"], ["send", "alpha", "hello"]):
             result = ccfast(*arguments)
             assert (result.returncode, result.stderr.startswith("ccfast: cannot reach alpha: ")) == (4, True)
 
 
-@pytest.mark.parametrize("timeout", ["-1", "nan", "inf", "soon"])
+@pytest.mark.parametrize("timeout", ["-1", "nan", "inf", "soon", "10x", "m", ""])
 def test_a_timeout_must_be_a_time(timeout):
     result = ccfast("wait", "tool", "--timeout", timeout)
     assert (result.returncode, "Invalid value for '--timeout'" in result.stderr) == (2, True)

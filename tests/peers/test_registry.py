@@ -9,7 +9,7 @@ from ccfast import paths, peers
 from ccfast.peers import _registry
 from tests.peers.fake import FakeSession
 from tests.peers.support import write
-from tests.support import ccfast, posix_only
+from tests.support import posix_only
 
 EXTRAS = {
     "version": "2.1.358",
@@ -99,26 +99,6 @@ def test_an_unknown_or_ambiguous_name_gets_the_candidates():
         for name in ("gamma", ""):
             with pytest.raises(peers.UnknownSession, match=f"no session.*beta \\(pid {three.pid}"):
                 peers.find(name)
-
-
-def test_list_shows_what_runs_and_keeps_foreign_text_harmless():
-    assert (ccfast("list", "--json").stdout, ccfast("list").stdout) == ("[]\n", "")
-    with FakeSession("[red]a\x1b[2J") as fake:
-        fake.launch_shell("make all")
-        fake.end_turn("shell")
-        [entry] = json.loads(ccfast("list", "--json").stdout)
-        table = ccfast("list").stdout
-    assert (entry["name"], entry["pid"], entry["status"]) == ("[red]a\x1b[2J", fake.pid, "shell")
-    assert [task["command"] for task in entry["running"]] == ["make all"]
-    assert table.splitlines()[1].split() == [
-        "[red]a",
-        "[2J",
-        str(fake.pid),
-        "shell",
-        *os.getcwd().split(),
-        "make",
-        "all",
-    ]
 
 
 async def test_a_peer_publishes_what_claude_code_checks():

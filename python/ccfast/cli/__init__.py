@@ -11,7 +11,7 @@ import click
 COMMANDS = (
     *("install", "uninstall", "demo", "doctor", "log", "mute", "unmute"),
     *("scan", "bench"),
-    *("list", "focus", "wait", "send", "run"),
+    *("list", "events", "focus", "wait", "send", "run"),
     "completion",
 )
 

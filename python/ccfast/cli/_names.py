@@ -17,7 +17,7 @@ def resolve(name: str) -> peers.Session:
     try:
         return peers.find(name)
     except peers.UnknownSession:
-        if not name or not (matches := _loose_matches(name)):
+        if not name or not (matches := loose_matches(name, peers.sessions())):
             raise
     if len(matches) == 1:
         return matches[0]
@@ -25,10 +25,10 @@ def resolve(name: str) -> peers.Session:
     raise peers.UnknownSession(f'"{one_line(name)}" is ambiguous; give a name or pid: {listing}', matches)
 
 
-def _loose_matches(name: str) -> list[peers.Session]:
-    live, folder = peers.sessions(), _as_prefix(name)
+def loose_matches(name: str, live: list[peers.Session]) -> list[peers.Session]:
+    folder = as_prefix(name)
     # A tool has no session id. One that Claude started would make its session's folder ambiguous.
-    folders = {session: _as_prefix(session.cwd) for session in live if session.cwd and session.session_id}
+    folders = {session: as_prefix(session.cwd) for session in live if session.cwd and session.session_id}
     return (
         [session for session in live if name in (session.name, session.session_id)]
         or [session for session in live if session.name.startswith(name)]
@@ -37,6 +37,6 @@ def _loose_matches(name: str) -> list[peers.Session]:
     )
 
 
-def _as_prefix(folder: str) -> str:
+def as_prefix(folder: str) -> str:
     """With a final separator, so that `api` is not taken to hold `api-docs`."""
     return os.path.join(os.path.normcase(os.path.realpath(folder)), "")

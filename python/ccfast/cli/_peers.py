@@ -4,13 +4,14 @@ import asyncio
 import gc
 import sys
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import click
 
 from ccfast import peers
+from ccfast.cli import _durations
 from ccfast.text import one_line
-from ccfast.transcript.report import Task
 
 if sys.platform == "linux" or sys.platform == "darwin":
     from uvloop import new_event_loop
@@ -19,8 +20,8 @@ else:
 
 T = TypeVar("T")
 
-EXITED, UNREACHABLE, NOT_DELIVERED, FAILED, TIMED_OUT = 3, 4, 5, 6, 124
-EXIT_STATUS = {"finished": 0, "failed": FAILED, "interrupted": FAILED, "exited": EXITED, "expired": TIMED_OUT}
+MAX_TIMEOUT_S = 1e9
+INTERRUPTED = 130
 
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
@@ -30,38 +31,39 @@ def run_loop(main: Coroutine[Any, Any, T]) -> T:
     return result
 
 
+def run_view(main: Coroutine[Any, Any, None]) -> None:
+    """For a command that runs until Ctrl-C, or until its reader has gone."""
+    try:
+        run_loop(main)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
+    except BrokenPipeError:
+        raise  # click exits quietly
+    except (OSError, ValueError, peers.PeerError) as error:
+        raise click.ClickException(str(error)) from error
+
+
 def complain(text: object) -> None:
     click.echo(f"ccfast: {one_line(str(text), 2000)}", err=True)
 
 
-def name_tasks(tasks: list[Task]) -> str:
-    return ", ".join(one_line(task["command"] or task["description"] or task["kind"], 60) for task in tasks)
-
-
-def summarize(outcome: peers.Outcome) -> str:
-    if outcome.state == "exited":
-        return "exited before it finished"
-    if outcome.state == "expired":
-        return "no notice came in 12 hours"
-    if outcome.state in ("failed", "interrupted"):
-        return outcome.state + (f": {outcome.detail}" if outcome.detail else "")
-    left = f" (still running: {name_tasks(outcome.running)})" if outcome.running else ""
-    return (outcome.detail or "finished") + left
-
-
-def _refuse_nan(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    if value != value:
-        raise click.BadParameter("it is not a number")
-    return value
+def _timeout_s(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    seconds = _durations.seconds(value)
+    with suppress(ValueError):
+        seconds = float(value)
+    if seconds is None or not 0 <= seconds <= MAX_TIMEOUT_S:
+        raise click.BadParameter("give seconds, or a time such as 90s, 10m or 1h30m")
+    return seconds
 
 
 timeout_option = click.option(
     "--timeout",
     "timeout_s",
-    type=click.FloatRange(0, 1e9),
-    callback=_refuse_nan,
-    metavar="SECONDS",
-    help="Give up after this long, with status 124.",
+    callback=_timeout_s,
+    metavar="TIME",
+    help="Give up after this long, with status 124: seconds, or such as 10m.",
 )
 
 

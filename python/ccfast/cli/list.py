@@ -4,39 +4,48 @@ import json
 
 import click
 
-from ccfast import peers
+from ccfast.claude import registry
+from ccfast.claude.registry import Session
+from ccfast.follow import board
 
-FIELDS = ("name", "pid", "status", "waiting_for", "cwd", "session_id", "subscribable")
+OF_SESSION = ("name", "pid", "status", "waiting_for", "cwd", "session_id", "subscribable")
+OF_CARD = ("state", "since_ms", "detail", "tool", "asked", "error", "running", "transcript_path")
 
 
 @click.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print a JSON array.")
-def command(as_json: bool) -> None:
-    """List the live sessions, and what each still has running.
+@click.option("-w", "--watch", is_flag=True, help="Keep the list up to date, until Ctrl-C.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print a JSON array; with --watch, one for each change."
+)
+def command(watch: bool, as_json: bool) -> None:
+    """List the live sessions: which need you, and what the others are at.
 
     \b
-    Example:
+    Examples:
+      ccfast list --watch
       ccfast list --json
     """
+    if watch:
+        from ccfast.cli import _listing, _peers
+
+        _peers.run_view(_listing.watch(_as_json if as_json else None))
+        return
     try:
-        rows = [(session, peers.running(session)) for session in peers.sessions()]
+        rows = [(session, board.card(session)) for session in registry.sessions()]
     except (OSError, ValueError) as error:
         raise click.ClickException(str(error)) from error
     if as_json:
-        click.echo(
-            json.dumps([{key: getattr(s, key) for key in FIELDS} | {"running": tasks} for s, tasks in rows])
-        )
-    elif rows:
-        from ccfast.cli._output import print_table
-        from ccfast.cli._peers import name_tasks
-
-        print_table(
-            ("NAME", "PID", "STATUS", "FOLDER", "RUNNING"),
-            ((s.name, str(s.pid), _status(s), s.cwd, name_tasks(tasks)) for s, tasks in rows),
-        )
+        click.echo(_as_json(rows))
     else:
-        click.echo("No session is running.", err=True)
+        from ccfast.cli import _listing
+
+        _listing.show(rows)
 
 
-def _status(session: peers.Session) -> str:
-    return f"{session.status}: {session.waiting_for}" if session.waiting_for else session.status
+def _as_json(rows: list[tuple[Session, board.Card]]) -> str:
+    return json.dumps(
+        [
+            {key: getattr(session, key) for key in OF_SESSION} | {key: card.get(key) for key in OF_CARD}
+            for session, card in rows
+        ]
+    )

@@ -2,56 +2,108 @@
 
 import json
 import os
+from collections.abc import Callable
 from datetime import datetime
-from typing import Any
 
 import click
-from rich.text import Text
 
-from ccfast.cli._output import print_table
-from ccfast.follow import journal
+from ccfast import peers
+from ccfast.cli import _names
+from ccfast.follow import journal, rolling
+from ccfast.follow.journal import Entry
+from ccfast.peers._registry import OWN_SESSION, matches
 from ccfast.text import one_line
+
+INDENT = " " * 4
 
 
 @click.command()
+@click.argument("name", required=False)
 @click.option(
     "-n", "--lines", default=20, show_default=True, type=click.IntRange(min=1), help="How many to show."
 )
+@click.option("-f", "--follow", is_flag=True, help="Then show each new entry, until Ctrl-C.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-def command(lines: int, as_json: bool) -> None:
-    """Show each recent Stop and what became of its alert.
+def command(name: str | None, lines: int, follow: bool, as_json: bool) -> None:
+    """Show each recent Stop and dialog, and what became of its alert.
+
+    NAME keeps one session's entries, also after it has ended. Give its name, pid or id, the start of its
+    name, or its folder.
 
     \b
-    Example:
+    Examples:
       ccfast log -n 50
+      ccfast log api --follow
     """
+    tail = rolling.Tail(journal.NAME)
     try:
-        entries = journal.read()[-lines:]
+        entries = journal.parse(tail.read())
+        is_wanted = _filter(name, entries) if name else lambda entry: True
     except OSError as error:
         raise click.ClickException(f"cannot read the log: {error}") from None
-    if as_json:
-        for entry in entries:
-            click.echo(json.dumps(entry))
-    elif entries:
-        print_table(("TIME", "PROJECT", "EVENT", "VERDICT", "RUNNING", "OUTCOME"), map(_row, entries))
-    else:
+    except peers.UnknownSession as error:
+        raise click.ClickException(str(error)) from None
+
+    def show(found: list[Entry]) -> None:
+        for entry in found:
+            click.echo(json.dumps(entry) if as_json else _words(entry))
+
+    async def keep_showing() -> None:
+        from ccfast.peers._sleeper import Sleeper
+
+        with Sleeper() as sleeper:
+            while True:
+                await sleeper.sleep({tail.path})
+                show([entry for line in tail.read() for entry in journal.parse([line]) if is_wanted(entry)])
+
+    show(recent := list(filter(is_wanted, entries))[-lines:])
+    if follow:
+        from ccfast.cli._peers import run_view
+
+        run_view(keep_showing())
+    elif not recent and not as_json:
         click.echo("Nothing is logged yet. If Claude Code has finished a turn, run `ccfast doctor`.")
 
 
-def _row(entry: journal.Entry) -> list[Any]:
-    def stacked(lines: list[str]) -> Text:
-        return Text("\n".join(one_line(line) for line in lines if line))
+def _filter(name: str, entries: list[Entry]) -> Callable[[Entry], bool]:
+    """An exact name comes first, whether its session lives or not. A session may be renamed or resumed."""
+    ended = list(set(map(_session, entries)))
+    found = [] if name == OWN_SESSION else matches(name, [*peers.sessions(), *ended])
+    try:
+        found = found or [_names.resolve(name)]
+    except peers.UnknownSession:
+        if _names.loose_matches(name, peers.sessions()) or not (found := _names.loose_matches(name, ended)):
+            raise
+    marks = {mark for session in found for mark in (session.name, session.pid, session.session_id) if mark}
+    return lambda entry: not marks.isdisjoint(map(entry.get, ("name", "pid", "session_id")))
 
-    running = [f"{task['kind']} {task['id']} {task['label']}" for task in entry["running"]]
-    channels = [f"{name}: {outcome}" for name, outcome in entry.get("channels", {}).items()]
-    outcome = f"alert: {entry['outcome']}" if "channels" in entry else entry["outcome"]
-    when = f"{datetime.fromtimestamp(entry['at_ms'] / 1000):%m-%d %H:%M:%S}"
-    project = os.path.basename(entry["cwd"])
-    return [
-        when,
-        project,
-        entry["event"],
-        entry["verdict"],
-        stacked(running),
-        stacked([outcome, *channels, entry["problem"]]),
-    ]
+
+def _session(entry: Entry) -> peers.Session:
+    return peers.Session(
+        entry.get("pid", 0),
+        entry.get("name", ""),
+        cwd=entry.get("cwd", ""),
+        session_id=entry.get("session_id", ""),
+    )
+
+
+def _words(entry: Entry) -> str:
+    """A line that says what happened, and under it the particulars. Older entries lack some fields."""
+    session, outcome, tool = _session(entry), entry["outcome"], entry.get("tool")
+    head = (
+        _time(entry["at_ms"]),
+        session.name or os.path.basename(session.cwd) or "?",
+        entry.get("event", "") + (f" ({tool})" if tool else ""),
+        f"alert: {outcome}" if "channels" in entry else outcome,
+    )
+    more = [f"{task['kind']} {task['id']} {task['label']}" for task in entry.get("running", [])]
+    if outcome.startswith("held") and "until_ms" in entry:
+        more.append(f"until {_time(entry['until_ms'])} at most; {entry['limit']} in config.toml shortens it")
+    more += [f"{channel}: {result}" for channel, result in entry.get("channels", {}).items()]
+    more.append(entry.get("problem", ""))
+    lines = ["  ".join(map(one_line, head)), *(INDENT + one_line(line, 500) for line in more if line)]
+    return "\n".join(lines)
+
+
+def _time(at_ms: int) -> str:
+    return f"{datetime.fromtimestamp(at_ms / 1000):%m-%d %H:%M:%S}"

@@ -1,17 +1,14 @@
 """`ccfast mute`."""
 
-import re
 import time
 
 import click
 
 from ccfast import text
 from ccfast.alerts import quiet
-from ccfast.cli import _setup
+from ccfast.cli import _durations, _setup
 
-UNIT_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 MAX_DAYS = 365
-_PART = r"([0-9]+(?:\.[0-9]+)?) *(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) *"
 
 
 @click.command()
@@ -37,12 +34,10 @@ def command(duration: str | None) -> None:
 
 
 def _seconds(duration: str) -> float:
-    spelt = duration.strip().lower()
-    if not re.fullmatch(f"(?:{_PART})+", spelt):
+    if (seconds := _durations.seconds(duration)) is None:
         raise click.BadParameter(
             "give a number and a unit, such as 90s, 45m, 1h30m or 2d", param_hint="DURATION"
         )
-    seconds = sum(float(number) * UNIT_SECONDS[unit[0]] for number, unit in re.findall(_PART, spelt))
-    if not 0 < seconds <= MAX_DAYS * UNIT_SECONDS["d"]:
+    if not 0 < seconds <= MAX_DAYS * _durations.UNIT_SECONDS["d"]:
         raise click.BadParameter(f"must be above 0 and at most {MAX_DAYS}d", param_hint="DURATION")
     return seconds

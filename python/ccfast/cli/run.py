@@ -9,9 +9,11 @@ from typing import NoReturn
 
 import click
 
-from ccfast import peers
+from ccfast import peers, processes
 from ccfast.cli import _peers
+from ccfast.follow import changes
 from ccfast.peers._job import run_job
+from ccfast.peers._registration import now_ms, working_folder
 
 # As `env` and `timeout` have them.
 OUTPUT_LOST, CANNOT_RUN, NOT_FOUND = 125, 126, 127
@@ -55,8 +57,17 @@ async def _serve(peer: peers.Peer, argv: Sequence[str]) -> int:
         status, line = await _run(argv)
         # A failure is reported as idle too, since Claude Code shows a status line with no other state.
         ending = f"exit {status}" if status >= 0 else f"killed by signal {-status}"
+        _publish(peer.name, "failed" if status else "finished", ending)
+        _publish(peer.name, "exited", "")
         peer.idle(f"{ending}: {line}" if line else ending, failed=status != 0)
     return status
+
+
+def _publish(name: str, state: changes.State, detail: str) -> None:
+    """For `ccfast events`. A peer's record does not say how it ended, and is about to go."""
+    pid, cwd = os.getpid(), working_folder()
+    token = processes.start_token(pid) or ""
+    changes.publish(changes.Event(name, pid, state, now_ms(), detail, cwd, start_token=token))
 
 
 async def _run(argv: Sequence[str]) -> tuple[int, str]:

@@ -1,44 +1,41 @@
 """`ccfast wait`"""
 
 import asyncio
-import json
+import os
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
 
 import click
 
-from ccfast import peers
-from ccfast.cli import _peers
-from ccfast.peers._waiting import appeared
-from ccfast.text import one_line
-from ccfast.transcript.report import Task
-
-EXIT_STATUS = _peers.EXIT_STATUS | {"unreachable": _peers.UNREACHABLE, "timeout": _peers.TIMED_OUT}
-
-
-@dataclass
-class Result:
-    name: str
-    pid: int | None
-    state: str
-    summary: str
-    detail: str = ""
-    running: list[Task] = field(default_factory=list)
-    held: bool = False
-    reply: str = ""
+from ccfast import peers, processes
+from ccfast.cli import _names, _peers, _results
+from ccfast.peers._registry import SOCKET_VARIABLE
 
 
 @click.command("wait")
-@click.argument("names", metavar="NAME...", nargs=-1, required=True, shell_complete=_peers.complete_name)
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=_peers.complete_name)
+@click.option("--all", "everyone", is_flag=True, help="Wait for every session but the caller's own.")
+@click.option(
+    "--cwd",
+    "folder",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="As --all, for the sessions in this folder or below it.",
+)
 @click.option(
     "--any", "first_only", is_flag=True, help="Return with the first of them to end, and its status."
 )
-@click.option("--turn", is_flag=True, help="Return when the turn ends, whatever still runs.")
+@click.option("--turn", is_flag=True, help="Do not wait for shells, monitors and wake-ups.")
 @_peers.timeout_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, with the whole reply.")
 def command(
-    names: Sequence[str], first_only: bool, turn: bool, timeout_s: float | None, as_json: bool
+    names: Sequence[str],
+    everyone: bool,
+    folder: str | None,
+    first_only: bool,
+    turn: bool,
+    timeout_s: float | None,
+    as_json: bool,
 ) -> None:
     """Wait until sessions have really finished, and print their status lines.
 
@@ -46,29 +43,26 @@ def command(
     unreachable, 6 failed or interrupted, or 124 timed out; with several names, the highest.
 
     \b
-    Example:
-      ccfast wait api web --timeout 3600 && git push
+    Examples:
+      ccfast wait api web --timeout 1h && git push
+      ccfast wait --cwd . && make test
     """
-    names = list(dict.fromkeys(names))
-
-    def show(result: Result) -> int:
-        if as_json:
-            click.echo(json.dumps(asdict(result)))
-        elif result.state == "finished":
-            click.echo(f"{one_line(result.name)}: {result.summary}" if len(names) > 1 else result.summary)
-        else:
-            _peers.complain(
-                result.summary if result.state == "unreachable" else f"{result.name}: {result.summary}"
-            )
-        return EXIT_STATUS[result.state]
+    if bool(names) == (everyone or folder is not None):
+        raise click.UsageError("give names, or else --all or --cwd")
+    targets: Sequence[str | peers.Session] = list(dict.fromkeys(names)) or _others(folder)
+    if not targets:
+        _peers.complain("there is no session to wait for")
+        return
 
     async def main() -> int:
         async with peers.Client("ccfast-wait") as client:
-            waits = [asyncio.create_task(_wait_for(client, name, turn, timeout_s)) for name in names]
+            waits = [
+                asyncio.create_task(_results.ask(client, each, timeout_s, turn=turn)) for each in targets
+            ]
             try:
                 statuses = []
                 for result in asyncio.as_completed(waits):
-                    statuses.append(show(await result))
+                    statuses.append((await result).show(as_json=as_json, with_name=len(set(names)) != 1))
                     if first_only:
                         break
                 return max(statuses)
@@ -77,26 +71,21 @@ def command(
                     wait.cancel()
                 await asyncio.gather(*waits, return_exceptions=True)
 
-    try:
-        sys.exit(_peers.run_loop(main()))
-    except ValueError as error:  # CCFAST_ENGINE names no engine
-        raise click.ClickException(str(error)) from error
+    sys.exit(_peers.run_loop(main()))
 
 
-async def _wait_for(client: peers.Client, name: str, turn: bool, timeout_s: float | None) -> Result:
-    pid = None
-    try:
-        session = await appeared(name)
-        name, pid = session.name or name, session.pid
-        async with asyncio.timeout(timeout_s):
-            outcome = await peers.wait(client, session, turn=turn)
-            while outcome.state == "expired" and timeout_s:  # a longer timeout was asked for
-                outcome = await peers.wait(client, outcome.session, turn=turn)
-    except peers.PeerError as error:
-        return Result(name, pid, "unreachable", str(error))
-    except TimeoutError:
-        return Result(name, pid, "timeout", f"not finished after {timeout_s:g} s")
-    summary = _peers.summarize(outcome)
-    return Result(
-        name, pid, outcome.state, summary, outcome.detail, outcome.running, outcome.held, outcome.reply
-    )
+def _others(folder: str | None) -> list[peers.Session]:
+    """A session or `run` peer that has started this command cannot finish before it."""
+    ancestors, pid = set(), os.getppid()
+    while pid and pid not in ancestors:
+        ancestors.add(pid)
+        pid = processes.parent(pid) or 0
+    own_inbox = os.environ.get(SOCKET_VARIABLE) or None
+    others = [each for each in peers.sessions() if each.pid not in ancestors and each.inbox != own_inbox]
+    if folder is None:
+        return others
+    return [
+        each
+        for each in others
+        if each.cwd and _names.as_prefix(each.cwd).startswith(_names.as_prefix(folder))
+    ]

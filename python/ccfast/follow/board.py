@@ -7,17 +7,25 @@ from ccfast import jsonio
 from ccfast.claude import registry
 from ccfast.claude.registry import Session
 from ccfast.hook import client, notes
+from ccfast.text import one_line, task_label
 from ccfast.transcript.report import Task
 
 NAME = "state.json"
+MAX_TASKS_NAMED = 3
+# A question comes before a failure or a finish. A session in another state waits for nobody.
+_WAITING = {"needs_input": 0, "failed": 1, "finished": 1}
 
 
 class Card(TypedDict):
-    """The state file. `tool` and `asked` go with `needs_input`, and `error` with `failed`."""
+    """The state file. `tool` and `asked` go with `needs_input`, and `error` with `failed`.
+
+    `detail` has those and `running` in one line for people, with no command line in it.
+    """
 
     pid: int
     start_token: str
     name: str
+    cwd: str
     session_id: str
     transcript_path: str
     state: Literal["idle", "working", "needs_input", "finished", "failed"]
@@ -26,26 +34,62 @@ class Card(TypedDict):
     asked: str
     error: str
     running: list[Task]
+    detail: str
 
 
 def folder_of(pid: int) -> str:
     return notes.folder(client.key(pid, ""))
 
 
+def published(folder: str) -> Card | None:
+    found = jsonio.read_object(os.path.join(folder, NAME))
+    return cast(Card, found) if found and found.keys() >= Card.__required_keys__ else None
+
+
 def card(session: Session) -> Card:
     """The follower's word if the session has one, and otherwise that of a machine that looks once."""
     folder = folder_of(session.pid)
-    published = jsonio.read_object(os.path.join(folder, NAME))
-    if published and published.keys() >= Card.__required_keys__ and notes.holder(folder):
-        return cast(Card, published)
+    if notes.holder(folder) and (found := published(folder)):
+        return found
     from ccfast.follow.onlooker import Onlooker
 
     return Onlooker(session).glance()
 
 
+def is_waiting(card: Card) -> bool:
+    """Whether the next move is a person's. A tool has no session id, and needs nobody."""
+    return card["state"] in _WAITING and bool(card["session_id"])
+
+
+def urgency(card: Card) -> tuple[int, int, int]:
+    """Sorts the session that has needed a person longest first, and the idle ones last."""
+    rank = _WAITING[card["state"]] if is_waiting(card) else 2 if card["state"] == "working" else 3
+    return rank, card["since_ms"], card["pid"]
+
+
 def longest_waiting() -> Session | None:
-    """The session that has needed a person longest. A question comes before a failure or a finish."""
-    ranks = {"needs_input": 0, "failed": 1, "finished": 1}
-    cards = [(card(session), session) for session in registry.sessions() if session.session_id]
-    waiting = [(ranks[c["state"]], c["since_ms"], s.pid, s) for c, s in cards if c["state"] in ranks]
-    return min(waiting)[-1] if waiting else None
+    cards = {session: card(session) for session in registry.sessions()}
+    return min((s for s in cards if is_waiting(cards[s])), key=lambda s: urgency(cards[s]), default=None)
+
+
+def detailed(card: Card) -> Card:
+    """The card with its `detail` made from its other fields."""
+    tool, asked, running = one_line(card["tool"], 60), card["asked"], name_tasks(card["running"])
+    if tool == "ExitPlanMode":
+        asked = "a plan is ready"
+    elif tool not in asked and not (asked and tool == "AskUserQuestion"):
+        asked = f"{asked} ({tool})" if asked else tool
+    if running and card["state"] != "working":
+        running = f"still running: {running}"
+    return card | {"detail": "; ".join(filter(None, (asked, card["error"], running)))}
+
+
+def name_tasks(tasks: list[Task]) -> str:
+    names = [one_line(task_label(task), 60) or task["kind"] for task in tasks]
+    more = len(names) - MAX_TASKS_NAMED
+    return ", ".join(names[:MAX_TASKS_NAMED]) + (f" +{more}" if more > 0 else "")
+
+
+def headline(card: Card) -> str:
+    """As `ccfast-hook --status` prints it."""
+    return " · ".join(filter(None, (card["state"].replace("_", " "), card["detail"])))

@@ -9,7 +9,7 @@ from ccfast.claude import registry
 from ccfast.claude.audience import audience
 from ccfast.deciding.machine import CONFIRMING, HOLDING, SETTLE_MS, SETTLING
 from ccfast.deciding.observation import NEVER, Observation, Ring
-from ccfast.follow import journal
+from ccfast.follow import changes, journal
 from ccfast.follow.clock import Clock
 from ccfast.follow.courier import Courier
 from ccfast.follow.evidence import Evidence, is_repeat
@@ -75,6 +75,8 @@ class Follower:
             self._recover(error, pending)
 
     def send(self) -> None:
+        while self.narrator.changes:
+            changes.publish(self.narrator.changes.pop(0))
         for alert, entry in self._outbox:
             if self._clock.wall_ms() - entry["at_ms"] - alert.ago_s * 1000 < UNSENT_LIFE_MS:
                 self._courier.deliver(alert, entry, self._config)
@@ -95,9 +97,10 @@ class Follower:
         self._servers = Servers(memory.evidence.pid)
 
     def _begin_afresh(self, since_ms: int) -> None:
-        old = self.memory
+        old, unpublished = self.memory, self.narrator.changes
         self._begin(Memory(Evidence(old.evidence.pid, since_ms)))
         self.memory.unsent, self.memory.banner = old.unsent, old.banner
+        self.narrator.changes = unpublished
 
     def _reread_config(self) -> None:
         if (stamp := files.stamp(paths.config_file())) != self._config_stamp:
@@ -127,7 +130,9 @@ class Follower:
 
     def _decide(self, seen: Observation) -> None:
         memory, machine, work = self.memory, self.memory.machine, self.observer.work
-        for action in machine.step(seen, rules_of(self._config)):
+        actions = machine.step(seen, rules_of(self._config))
+        self.narrator.note_state(seen, [action for action in actions if isinstance(action, Ring)])
+        for action in actions:
             if isinstance(action, Ring):
                 self._post(*self.narrator.tell(action, seen))
             elif memory.banner and action.is_input == (memory.banner.kind == "input"):

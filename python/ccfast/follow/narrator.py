@@ -7,7 +7,7 @@ from ccfast.alerts import Alert
 from ccfast.claude import registry
 from ccfast.deciding.machine import CONFIRMING, HOLDING, SETTLING, Phase
 from ccfast.deciding.observation import Observation, Ring
-from ccfast.follow import board, journal
+from ccfast.follow import board, changes, journal
 from ccfast.follow.journal import Entry
 from ccfast.follow.memory import Memory
 from ccfast.follow.note import Note
@@ -27,6 +27,8 @@ class Narrator:
     def __init__(self, memory: Memory, observer: Observer, audience: str) -> None:
         self._memory, self._observer, self._audience = memory, observer, audience
         self._evidence, self._machine = memory.evidence, memory.machine
+        self.changes: list[changes.Event] = []  # to be published once the card is
+        self._has_told_state = False
 
     def tell(self, ring: Ring, seen: Observation) -> tuple[Alert, Entry]:
         return self._tell_of_dialog() if ring.kind == "input" else self._tell_of_end(ring, seen)
@@ -57,12 +59,27 @@ class Narrator:
         memory.held = entry if is_open else None
         journal.write(entry | (self._of_hold() if is_open else dropped))
 
+    def note_state(self, seen: Observation, rings: list[Ring]) -> None:
+        """After each step of the machine. A turn or finish that was over within it shows by its alert."""
+        for kind in (ring.kind for ring in rings if ring.kind != "input"):
+            self._note("working")
+            self._note("failed" if kind == "failed" else "finished")
+        # A new follower always says where it stands, since readers have had an onlooker's word meanwhile.
+        self._note(self._machine.state, is_due=not self._has_told_state)
+        if seen.exit and not seen.is_behind:
+            self._note("exited")
+
+    def _note(self, state: changes.State, *, is_due: bool = False) -> None:
+        memory, moment = self._memory, self._observer.moment
+        if is_change := state != memory.state:
+            since_ms = self._machine.dialog.since_ms if state == "needs_input" else moment.now_ms
+            memory.state, memory.state_ms = state, moment.wall(since_ms)
+        if (is_change or is_due) and self._evidence.pid:
+            self.changes.append(changes.of(self.card(), state, moment.wall_ms))
+            self._has_told_state = True
+
     def card(self) -> board.Card:
-        memory, machine, moment = self._memory, self._machine, self._observer.moment
-        if memory.state != machine.state:
-            since_ms = machine.dialog.since_ms if machine.state == "needs_input" else moment.now_ms
-            memory.state, memory.state_ms = machine.state, moment.wall(since_ms)
-        return self._observer.card(machine, memory.state_ms)
+        return self._observer.card(self._machine, self._memory.state_ms)
 
     def alert(self, kind: str) -> Alert:
         evidence = self._evidence

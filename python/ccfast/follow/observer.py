@@ -9,7 +9,7 @@ from ccfast.claude.reply import Reply, last_reply
 from ccfast.config import Config
 from ccfast.deciding.machine import CUT_SHORT, DIED, Machine
 from ccfast.deciding.observation import Ask, Ending, Exit, Observation, Rules, Scope, Status, Stop, Turn
-from ccfast.follow.board import Card
+from ccfast.follow.board import Card, detailed
 from ccfast.follow.clock import Clock, Moment
 from ccfast.follow.evidence import Evidence
 from ccfast.follow.reader import Reader
@@ -113,19 +113,23 @@ class Observer:
         """What the views show of a machine that has been given the last look."""
         evidence, is_asking = self.evidence, machine.state == "needs_input"
         question = evidence.question(self.moment.wall(machine.dialog.since_ms)) if is_asking else None
-        return Card(
+        waiting_for = evidence.record.waiting_for if evidence.record and is_asking else ""
+        card = Card(
             pid=evidence.pid,
             start_token=self._token,
             name=evidence.record.name if evidence.record else "",
+            cwd=evidence.record.cwd if evidence.record else evidence.cwd,
             session_id=evidence.session_id,
             transcript_path=evidence.path,
             state=machine.state,
             since_ms=since_ms,
             tool=question.payload.tool if question else "",
-            asked=one_line(question.payload.asked) if question else "",
+            asked=one_line(question.payload.asked if question else waiting_for),
             error=one_line(self.failure(machine.fault)) if machine.state == "failed" else "",
             running=self.running(machine),
+            detail="",
         )
+        return detailed(card)
 
     def _read_record(self) -> None:
         evidence = self.evidence

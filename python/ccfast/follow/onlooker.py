@@ -20,6 +20,8 @@ class Onlooker:
         self._folder = board.folder_of(session.pid)
         known = memory.load(self._folder) or memory.Memory(Evidence(session.pid))
         self.machine, self.evidence = known.machine, known.evidence
+        # The last card's state, the turn that it was in, and since when.
+        self._shown, self._since_ms = (known.state, known.evidence.turns), known.state_ms
         if not self.evidence.record:
             self.evidence.saw_record(session)
             self.evidence.switch(session.session_id, 0)
@@ -48,8 +50,15 @@ class Onlooker:
         return seen
 
     def glance(self) -> board.Card:
-        seen = self.step()
-        return self.observer.card(self.machine, self.observer.moment.wall(self.changed_ms(seen)))
+        return self.card(self.step())
+
+    def card(self, seen: Observation) -> board.Card:
+        """For the last step. Work that goes on over several turns counts from the first that was seen."""
+        state, (old_state, old_turns) = self.machine.state, self._shown
+        if state != old_state or (state != "working" and self.evidence.turns != old_turns):
+            self._since_ms = self.observer.moment.wall(self.changed_ms(seen))
+        self._shown = state, self.evidence.turns
+        return self.observer.card(self.machine, self._since_ms)
 
     @staticmethod
     def changed_ms(seen: Observation) -> int:

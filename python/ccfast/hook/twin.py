@@ -20,6 +20,7 @@ BROKEN = b'{"systemMessage":"ccfast cannot start, so you will get no alerts. Rei
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    options = set(arguments[: arguments.index("--")] if "--" in arguments else arguments)
     try:
         if arguments[:1] == ["--follow"]:
             _follow(arguments[1])
@@ -27,8 +28,13 @@ def main(arguments: list[str] | None = None) -> None:
             from importlib.metadata import version
 
             os.write(1, f"ccfast-hook {version('ccfast')}\n".encode())
-        elif arguments[:1] in (["--help"], ["-h"]) or os.isatty(0):
+        elif arguments[:1] in (["--help"], ["-h"]) or (os.isatty(0) and not options >= {"--status", "--all"}):
             os.write(1, files.read_bytes(os.path.join(os.path.dirname(__file__), "usage.txt")))
+        elif "--status" in options:
+            from ccfast.hook import status
+
+            line = status.counts() if "--all" in options else status.of_session(_read_payload())
+            os.write(1, f"{line}\n".encode(errors="replace"))
         else:
             _hook(arguments, time.time_ns(), _read_payload())
     except Exception as error:

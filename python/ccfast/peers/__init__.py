@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ccfast.peers._errors import Refused as Refused
     from ccfast.peers._errors import UnknownSession as UnknownSession
     from ccfast.peers._errors import Unreachable as Unreachable
+    from ccfast.peers._events import Event as Event
+    from ccfast.peers._events import events as events
     from ccfast.peers._frames import Notice as Notice
     from ccfast.peers._frames import Receipt as Receipt
     from ccfast.peers._mailbox import Limits as Limits
@@ -32,6 +34,7 @@ else:
         "._activity": ["running"],
         "._client": ["Client"],
         "._errors": ["NotDelivered", "PeerError", "Refused", "UnknownSession", "Unreachable"],
+        "._events": ["Event", "events"],
         "._frames": ["Notice", "Receipt"],
         "._mailbox": ["Limits", "Message"],
         "._peer": ["Peer"],

@@ -13,7 +13,7 @@ from ccfast.claude import registry
 from ccfast.claude.registry import Session
 from ccfast.deciding.machine import CUT_SHORT, DIED, Phase
 from ccfast.deciding.observation import Exit, Observation, Scope
-from ccfast.follow.board import Card
+from ccfast.follow.board import Card, detailed
 from ccfast.follow.onlooker import Onlooker
 from ccfast.peers import _registry
 from ccfast.peers._client import Client, Target, describe
@@ -130,13 +130,19 @@ async def _see(
             seen = await vigil.look()
         while not seen.exit and not (onlooker.machine.is_at_rest and _has_taken(before, seen)):
             if on_change:
-                on_change(onlooker.observer.card(onlooker.machine, 0))
+                on_change(_blocking(onlooker))
             await vigil.sleep()
             seen = await vigil.look()
     if seen.exit is Exit.MOVED and (successor := await _successor(onlooker)):
         return await _see(client, successor, None, scope, on_change)
     outcome = _outcome(onlooker, seen, _has_taken(before, seen))
     return outcome if shares_replies else replace(outcome, detail="", reply="")
+
+
+def _blocking(onlooker: Onlooker) -> Card:
+    """The session's card, with only the work that is waited for."""
+    card, holding = onlooker.observer.card(onlooker.machine, 0), onlooker.machine.holding
+    return detailed(card | {"running": [task for task in card["running"] if task["id"] in holding]})
 
 
 def _has_taken(before: tuple[int, bool] | None, seen: Observation) -> bool:

@@ -91,13 +91,18 @@ fn inspect(pid: u32) -> Option<(u32, Option<String>)> {
 
 #[cfg(target_os = "macos")]
 fn inspect(pid: u32) -> Option<(u32, Option<String>)> {
+    bsd_info(pid).map(|info| (info.pbi_ppid, None))
+}
+
+#[cfg(target_os = "macos")]
+pub fn bsd_info(pid: u32) -> Option<libc::proc_bsdinfo> {
     let mut info = std::mem::MaybeUninit::<libc::proc_bsdinfo>::uninit();
     let size = size_of::<libc::proc_bsdinfo>() as i32;
     // SAFETY: the buffer has `size` bytes, and is read only if the call says that it filled them all.
     unsafe {
         let filled =
             libc::proc_pidinfo(pid as i32, libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
-        (filled == size).then(|| (info.assume_init().pbi_ppid, None))
+        (filled == size).then(|| info.assume_init())
     }
 }
 

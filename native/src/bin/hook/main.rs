@@ -7,6 +7,7 @@ mod client;
 mod notes;
 mod paths;
 mod python;
+mod status;
 
 use std::env;
 use std::ffi::OsString;
@@ -41,11 +42,16 @@ fn main() {
     if arguments.first().is_some_and(|first| first == "--version") {
         return drop(writeln!(io::stdout(), "ccfast-hook {}", env!("CARGO_PKG_VERSION")));
     }
-    if asks_help || io::stdin().is_terminal() {
+    let has = |option: &str| arguments.iter().take_while(|word| *word != "--").any(|word| word == option);
+    let (is_status, is_for_all) = (has("--status"), has("--status") && has("--all"));
+    if asks_help || (!is_for_all && io::stdin().is_terminal()) {
         return drop(io::stdout().write_all(USAGE.as_bytes()));
     }
     if env::var_os("CCFAST_ENGINE").is_some_and(|engine| !engine.is_empty() && engine != "native") {
         return python::hand_over(&arguments).unwrap_or_else(say_broken);
+    }
+    if is_status {
+        return status::run((!is_for_all).then(read_payload).as_deref());
     }
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let payload = read_payload();

@@ -1,0 +1,107 @@
+"""How `wait` and `send` end: what they print, and their exit status."""
+
+import asyncio
+import json
+from dataclasses import asdict, dataclass, field
+
+import click
+
+from ccfast import peers
+from ccfast.cli import _peers
+from ccfast.follow import board
+from ccfast.peers._client import describe
+from ccfast.peers._waiting import appeared
+from ccfast.text import duration, one_line
+from ccfast.transcript.report import Task
+
+EXIT_STATUS = {
+    "finished": 0,
+    "sent": 0,
+    "exited": 3,
+    "unreachable": 4,
+    "undelivered": 5,
+    "failed": 6,
+    "interrupted": 6,
+    "timeout": 124,
+    "expired": 124,
+}
+
+
+@dataclass
+class Result:
+    name: str
+    pid: int | None
+    state: str
+    summary: str = ""
+    detail: str = ""
+    running: list[Task] = field(default_factory=list)
+    held: bool = False
+    reply: str = ""
+
+    def show(self, *, as_json: bool, with_name: bool = False) -> int:
+        """Returns the exit status."""
+        if as_json:
+            click.echo(json.dumps(asdict(self)))
+        elif self.state == "finished":
+            click.echo(f"{one_line(self.name)}: {self.summary}" if with_name else self.summary)
+        elif self.state in ("unreachable", "undelivered"):  # these name the session themselves
+            _peers.complain(self.summary)
+        elif self.state != "sent":
+            _peers.complain(f"{self.name}: {self.summary}")
+        return EXIT_STATUS[self.state]
+
+
+async def ask(
+    client: peers.Client,
+    target: str | peers.Session,
+    timeout_s: float | None,
+    *,
+    message: str | None = None,
+    waits: bool = True,
+    turn: bool = False,
+) -> Result:
+    """Sends a message, waits, or does both."""
+    name, pid = str(target), None
+    blocking: list[board.Card] = []
+
+    def note(card: board.Card) -> None:
+        blocking[:] = [card]
+
+    try:
+        session = await appeared(target) if waits else peers.find(target)
+        name, pid = session.name or str(session.pid), session.pid
+        async with asyncio.timeout(timeout_s):
+            if message is not None and not waits:
+                if not (receipt := await client.send(session, message)).accepted:
+                    raise peers.NotDelivered(describe(session, receipt), receipt)
+                return Result(name, pid, "sent")
+            outcome = await peers.wait(client, session, message=message, turn=turn, on_change=note)
+            while outcome.state == "expired" and timeout_s:  # a longer timeout was asked for
+                outcome = await peers.wait(client, outcome.session, turn=turn)
+    except peers.PeerError as error:
+        is_turned_away = message is not None and isinstance(error, peers.Refused | peers.NotDelivered)
+        return Result(name, pid, "undelivered" if is_turned_away else "unreachable", str(error))
+    except TimeoutError:
+        assert timeout_s is not None
+        summary = f"not finished after {f'{timeout_s:g} s' if timeout_s < 60 else duration(timeout_s)}"
+        if not blocking:
+            return Result(name, pid, "timeout", summary)
+        detail = board.headline(blocking[0])
+        return Result(name, pid, "timeout", f"{summary}: {detail}", detail, blocking[0]["running"])
+    except ValueError as error:  # CCFAST_ENGINE names no engine
+        raise click.ClickException(str(error)) from error
+    summary = _summarize(outcome)
+    return Result(
+        name, pid, outcome.state, summary, outcome.detail, outcome.running, outcome.held, outcome.reply
+    )
+
+
+def _summarize(outcome: peers.Outcome) -> str:
+    if outcome.state == "exited":
+        return "exited before it finished"
+    if outcome.state == "expired":
+        return "no notice came in 12 hours"
+    if outcome.state in ("failed", "interrupted"):
+        return outcome.state + (f": {outcome.detail}" if outcome.detail else "")
+    left = f" (still running: {board.name_tasks(outcome.running)})" if outcome.running else ""
+    return (outcome.detail or "finished") + left

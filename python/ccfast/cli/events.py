@@ -1,0 +1,29 @@
+"""`ccfast events`"""
+
+import json
+from contextlib import aclosing
+from dataclasses import asdict
+
+import click
+
+from ccfast import peers
+from ccfast.cli import _peers
+
+
+@click.command("events")
+def command() -> None:
+    """Print a JSON line for each change of a session's state.
+
+    It starts with each live session's present state, marked `initial`, and runs until it is stopped.
+
+    \b
+    Example:
+      ccfast events | jq -r '"\\(.name) is \\(.state)"'
+    """
+
+    async def main() -> None:
+        async with aclosing(peers.events()) as events:
+            async for event in events:
+                click.echo(json.dumps(asdict(event)))
+
+    _peers.run_view(main())

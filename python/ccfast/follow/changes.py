@@ -1,0 +1,57 @@
+"""Every change of a session's state, in order. A state file shows only the last, and goes with its client."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal
+
+from ccfast.follow import rolling
+from ccfast.follow.board import Card
+
+NAME = "changes"
+State = Literal["idle", "working", "needs_input", "finished", "failed", "exited"]
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A session's new state. What is not known is empty.
+
+    Attributes:
+        at_ms: When it was decided, in epoch milliseconds.
+        detail: What is asked, what went wrong and what still runs. One line, safe to print.
+        start_token: Tells this process from others that have had its pid.
+        initial: It is no change: the session was in this state, since `at_ms`, when the reading began.
+    """
+
+    name: str
+    pid: int
+    state: State
+    at_ms: int
+    detail: str = ""
+    cwd: str = ""
+    session_id: str = ""
+    transcript_path: str = ""
+    start_token: str = ""
+    initial: bool = False
+
+
+def of(card: Card, state: State, at_ms: int) -> Event:
+    return Event(
+        name=card["name"],
+        pid=card["pid"],
+        state=state,
+        at_ms=at_ms,
+        detail=card["detail"] if state == card["state"] else "",
+        cwd=card["cwd"],
+        session_id=card["session_id"],
+        transcript_path=card["transcript_path"],
+        start_token=card["start_token"],
+    )
+
+
+def publish(event: Event) -> None:
+    rolling.append(NAME, asdict(event))
+
+
+def parse(lines: list[dict[str, Any]]) -> list[Event]:
+    """A newer follower may write more fields."""
+    names = {field.name for field in fields(Event)}
+    return [Event(**{name: line[name] for name in names}) for line in lines if names <= line.keys()]

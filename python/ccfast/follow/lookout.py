@@ -1,0 +1,130 @@
+"""Every session's state at once, for the views that stay open. It decides nothing.
+
+A follower's changes are read from the file of changes. A session that has none gets an onlooker.
+"""
+
+import os
+from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+
+from ccfast import paths
+from ccfast.claude import registry
+from ccfast.claude.registry import Session
+from ccfast.deciding.observation import NEVER
+from ccfast.follow import board, changes, rolling
+from ccfast.follow.board import Card
+from ccfast.follow.changes import Event
+from ccfast.follow.clock import Clock
+from ccfast.follow.onlooker import Onlooker
+from ccfast.hook import notes
+
+Key = tuple[int, str]  # a pid and its start token
+MAX_REMEMBERED = 1000
+
+
+class _Subject:
+    def __init__(self, session: Session) -> None:
+        self.session, self._folder = session, board.folder_of(session.pid)
+        self.told = ""  # the state in its last event
+        self.card: Card | None = None
+        self.onlooker: Onlooker | None = None  # while it has no follower
+        self.has_exited = False  # as the onlooker sees it
+        self.paths: set[str] = set()
+        self.pids: set[int] = set()
+
+    def look(self) -> None:
+        if follower := notes.holder(self._folder):
+            self.onlooker, self.has_exited, self.card = None, False, board.published(self._folder)
+            self.paths, self.pids = {os.path.join(self._folder, board.NAME)}, {follower}
+        else:
+            onlooker = self.onlooker = self.onlooker or Onlooker(self.session)
+            seen = onlooker.step()
+            self.has_exited, self.card = bool(seen.exit), onlooker.card(seen)
+            self.paths, self.pids = onlooker.paths, {self.session.pid, *onlooker.observer.work.pids}
+
+
+class Lookout:
+    """Call `step` when one of `paths` changes or one of `pids` ends, and at `deadline_ms`."""
+
+    def __init__(self) -> None:
+        with suppress(OSError):  # or every new file in the home folder would call for a step
+            paths.make_state_dir()
+        self._changes = rolling.Tail(changes.NAME)
+        self._changes.skip()
+        self._subjects: dict[Key, _Subject] = {}
+        self._exited: deque[Key] = deque(maxlen=MAX_REMEMBERED)
+        self._records: set[str] = set()
+        self._is_first = True
+
+    @property
+    def cards(self) -> list[tuple[Session, Card]]:
+        return [(each.session, each.card) for each in self._subjects.values() if each.card]
+
+    @property
+    def paths(self) -> set[str]:
+        # A client makes its record in place. Asking for a file that is missing shows each new one beside it.
+        folder = paths.registry_dir()
+        own = {self._changes.path, folder, os.path.join(folder, "missing"), *self._records}
+        return own.union(*(each.paths for each in self._subjects.values()))
+
+    @property
+    def pids(self) -> set[int]:
+        return {pid for each in self._subjects.values() for pid in each.pids}
+
+    @property
+    def deadline_ms(self) -> int:
+        onlookers = filter(None, (each.onlooker for each in self._subjects.values()))
+        return min((onlooker.machine.deadline_ms for onlooker in onlookers), default=NEVER)
+
+    def step(self) -> list[Event]:
+        """What has changed since the last step. The first gives each session's present state."""
+        events: list[Event] = []
+        while True:
+            self._look()
+            # What was published meanwhile comes first, and may be newer than the look.
+            if not (published := changes.parse(self._changes.read())):
+                break
+            events += filter(self._is_news, published)
+        events += filter(self._is_news, self._seen())
+        self._is_first = False
+        return events
+
+    def _look(self) -> None:
+        with suppress(FileNotFoundError, NotADirectoryError):  # a new record is empty at first
+            self._records = {e.path for e in os.scandir(paths.registry_dir()) if e.name.endswith(".json")}
+        for session in registry.sessions():
+            if (key := (session.pid, session.start_token)) not in self._exited:
+                self._subjects[key] = self._subjects.get(key) or _Subject(session)
+                self._subjects[key].session = session
+        for subject in self._subjects.values():
+            subject.look()
+
+    def _seen(self) -> list[Event]:
+        now_ms, events = Clock().wall_ms(), []
+        for subject in self._subjects.values():
+            if not (card := subject.card):
+                continue
+            if self._is_first and not subject.told:
+                events.append(replace(changes.of(card, card["state"], card["since_ms"]), initial=True))
+            elif subject.onlooker and (card["session_id"] or not subject.has_exited):
+                events.append(changes.of(card, card["state"], now_ms))  # only a tool knows how it ended
+            if subject.has_exited:
+                events.append(changes.of(card, "exited", now_ms))
+        return events
+
+    def _is_news(self, event: Event) -> bool:
+        """Takes the event in. A follower that starts late repeats what an onlooker has seen."""
+        key = event.pid, event.start_token
+        session = Session(event.pid, event.name, session_id=event.session_id, start_token=event.start_token)
+        if key in self._exited:
+            if event.state == "exited" or not registry.is_alive(session):
+                return False
+            self._exited.remove(key)
+        if event.state == "exited":
+            self._subjects.pop(key, None)
+            self._exited.append(key)
+            return True
+        subject = self._subjects[key] = self._subjects.get(key) or _Subject(session)
+        before, subject.told = subject.told, event.state
+        return before != event.state

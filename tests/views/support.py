@@ -1,0 +1,103 @@
+"""Stand-in sessions with real followers, and ways to read the views."""
+
+import json
+import os
+import shutil
+import subprocess
+import threading
+import time
+import uuid
+
+from ccfast.follow import board
+from ccfast.hook import client, notes, twin
+from tests.peers.fake import FakeSession
+from tests.support import ccfast, eventually
+
+
+class Session(FakeSession):
+    def __init__(self, name, *, is_hooked=True, **fields):
+        super().__init__(name, status="idle", **fields)
+        self.is_hooked, self._key = is_hooked, client.key(self.pid, "")
+        self.folder = notes.folder(self._key)
+        self.hook("SessionStart")
+        if is_hooked:
+            eventually(lambda: board.published(self.folder))
+
+    def __exit__(self, *exception):
+        super().__exit__()
+        self.kill_follower()
+
+    def hook(self, event, **fields):
+        """What `ccfast-hook` does under this client."""
+        if self.is_hooked:
+            fields |= {"hook_event_name": event, "session_id": self.record["sessionId"]}
+            note = notes.compose(json.dumps(fields).encode(), time.time_ns(), self.pid, twin.LAUNCHER, [])
+            notes.publish(self._key, note, time.time_ns())
+            if not notes.is_followed(self.folder):
+                start = f"from ccfast.hook import notes; notes.start_follower({twin.LAUNCHER}, {self._key!r})"
+                subprocess.run([twin.LAUNCHER[0], "-c", start], check=True)
+
+    def kill_follower(self):
+        notes.end_holder(self.folder)
+        eventually(lambda: not notes.holder(self.folder))
+
+    def begin(self):
+        self.update(status="busy")
+        self.hook("UserPromptSubmit", prompt="go")
+        self.prompt()
+
+    def ask(self, tool, **arguments):
+        self.hook("PermissionRequest", tool_name=tool, tool_input=arguments)
+        self.update(status="waiting", waitingFor="permission prompt")
+
+    def launch_server(self):
+        arguments = {"command": "KEY=hunter2 npm run dev", "description": "Start the dev server"}
+        self.launch("Bash", arguments, {"stdout": "", "backgroundTaskId": "b1"})
+
+    def finish(self, status="idle", text="Done."):
+        self.hook("Stop", last_assistant_message=text)
+        self.end_turn(status, text)
+
+    def clear(self):
+        self.update(sessionId=str(uuid.uuid4()))
+        self.hook("SessionStart", source="clear")
+
+
+class Stream:
+    def __init__(self, process):
+        self.lines, self.process = [], process
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.append(line.rstrip("\n"))
+
+    def close(self):
+        self.process.kill()
+        self._reader.join()
+
+    def events(self, name="alpha"):
+        return [event for event in map(json.loads, self.lines) if event["name"] == name]
+
+    def states(self, name="alpha"):
+        return [event["state"] for event in self.events(name)]
+
+    def wait_for(self, state, name="alpha"):
+        eventually(lambda: self.states(name)[-1:] == [state], 90)
+
+
+def listed():
+    return {entry["name"]: entry for entry in json.loads(ccfast("list", "--json").stdout)}
+
+
+def status(session_id=None, engine=""):
+    done = subprocess.run(
+        [shutil.which("ccfast-hook"), "--status", *["--all"] * (session_id is None)],
+        input=json.dumps({"session_id": session_id}),
+        env=os.environ | {"CCFAST_ENGINE": engine},
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert (done.returncode, done.stderr, done.stdout.count("\n")) == (0, "", 1)
+    return done.stdout.rstrip("\n")

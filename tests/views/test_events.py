@@ -1,0 +1,180 @@
+import asyncio
+import os
+import re
+import signal
+import sys
+from contextlib import aclosing
+from pathlib import Path
+
+import pytest
+
+from ccfast import paths, peers
+from ccfast.follow import board, changes, rolling
+from ccfast.follow.lookout import Lookout
+from ccfast.hook import notes
+from tests.peers.support import configure
+from tests.support import ccfast, eventually, posix_only
+
+both_ways = pytest.mark.parametrize("is_hooked", [True, False], ids=["followed", "no hook"])
+MANUAL = Path(__file__).parents[2] / "docs" / "views.md"
+
+
+def wait_for_card(session, state):
+    eventually(lambda: (board.published(session.folder) or {}).get("state") == state)
+
+
+@both_ways
+def test_a_session_from_its_start_to_its_death(session, stream, is_hooked):
+    configure(channels=[], **{"input.delay_seconds": 0})
+    earlier = session("earlier", is_hooked=is_hooked)
+    events = stream("events")
+    events.wait_for("idle", "earlier")
+    alpha = session(is_hooked=is_hooked)
+    steps = [
+        (lambda: None, "idle"),
+        (alpha.begin, "working"),
+        (lambda: alpha.ask("Bash", command="KEY=hunter2 git push", description="Push it"), "needs_input"),
+        (lambda: alpha.update(status="busy", waitingFor=None), "working"),
+        (alpha.finish, "finished"),
+        (alpha.clear, "idle"),
+        (alpha.begin, "working"),
+    ]
+    for step, state in steps:
+        step()
+        events.wait_for(state)
+    alpha.kill()
+    events.wait_for("exited")
+    assert events.states() == [*(state for _, state in steps), "failed", "exited"]
+    assert {(event["pid"], event["initial"]) for event in events.events()} == {(alpha.pid, False)}
+    assert [(event["pid"], event["initial"]) for event in events.events("earlier")] == [(earlier.pid, True)]
+    assert events.events()[2]["detail"] == ("Push it (Bash)" if is_hooked else "permission prompt")
+
+
+def test_a_reader_that_is_held_up_loses_nothing_even_of_a_session_that_has_come_and_gone(session):
+    lookout = Lookout()
+    assert lookout.step() == []
+    alpha = session()
+    for _ in range(3):
+        alpha.begin()
+        wait_for_card(alpha, "working")
+        alpha.finish()
+        wait_for_card(alpha, "finished")
+    alpha.kill()
+    eventually(lambda: not Path(alpha.folder).exists())
+    assert [event.state for event in lookout.step()] == ["idle", *["working", "finished"] * 3, "exited"]
+    assert (lookout.step(), lookout.cards, lookout.pids) == ([], [], set())
+
+
+@posix_only
+def test_a_turn_that_is_over_before_the_follower_looks_is_not_lost(session, stream):
+    alpha, events = session(), stream("events")
+    events.wait_for("idle")
+    for turns in (1, 2):
+        os.kill(follower := notes.holder(alpha.folder), signal.SIGSTOP)
+        alpha.begin()
+        alpha.finish(text=f"Turn {turns}.")
+        os.kill(follower, signal.SIGCONT)
+        eventually(lambda turns=turns: events.states() == ["idle", *["working", "finished"] * turns])
+
+
+def test_a_killed_follower_and_its_successor_cost_no_event_and_repeat_none(session, stream):
+    alpha, events = session(), stream("events")
+    events.wait_for("idle")
+    alpha.begin()
+    events.wait_for("working")
+    alpha.kill_follower()
+    alpha.end_turn("idle")
+    events.wait_for("finished")
+    alpha.hook("Notification", notification_type="idle_prompt")
+    eventually(lambda: not notes.waiting(alpha.folder))
+    wait_for_card(alpha, "finished")
+    alpha.kill()
+    events.wait_for("exited")
+    assert events.states() == ["idle", "working", "finished", "exited"]
+
+
+@pytest.mark.parametrize(("status", "state"), [(0, "finished"), (7, "failed")])
+def test_a_job_ends_as_its_command_did(session, stream, spawn, status, state):
+    session()
+    events = stream("events")
+    events.wait_for("idle")
+    job = spawn("run", "--name", "build", "--", sys.executable, "-c", f"input(); exit({status})")
+    events.wait_for("working", "build")
+    job.process.stdin.write("\n")
+    job.finish()
+    events.wait_for("exited", "build")
+    assert events.states("build") == ["working", state, "exited"]
+    assert events.events("build")[1]["detail"] == f"exit {status}"
+
+
+def test_a_tool_that_is_killed_has_only_exited(stream, spawn):
+    code = "from ccfast.peers.blocking import Peer\nwith Peer('t'): input()"
+    tool = spawn(program=[sys.executable, "-c", code])
+    events = stream("events")
+    events.wait_for("working", "t")
+    tool.process.kill()
+    events.wait_for("exited", "t")
+    assert events.states("t") == ["working", "exited"]
+
+
+def test_the_library_gives_typed_events(session):
+    alpha = session()
+
+    async def first_two():
+        async with aclosing(peers.events()) as events, asyncio.timeout(90):
+            first = await anext(events)
+            alpha.begin()
+            return first, await anext(events)
+
+    first, second = asyncio.run(first_two())
+    assert isinstance(first, peers.Event)
+    assert [(each.state, each.initial) for each in (first, second)] == [("idle", True), ("working", False)]
+    assert (second.session_id, second.cwd) == (alpha.record["sessionId"], alpha.record["cwd"])
+    assert first.at_ms <= second.at_ms
+
+
+def test_the_manuals_dashboard(session, stream):
+    [code] = re.findall(r"```python\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    api, web = session("api"), session("web")
+    dashboard = stream(program=[sys.executable, "-u", "-c", code])
+    eventually(lambda: dashboard.lines[-1:] == ["api: idle | web: idle"])
+    api.begin()
+    eventually(lambda: dashboard.lines[-1] == "api: working | web: idle")
+    web.kill()
+    eventually(lambda: dashboard.lines[-1] == "api: working")
+
+
+@posix_only
+def test_ctrl_c_and_a_closed_pipe_end_it_quietly(session, spawn):
+    alpha = session()
+    interrupted, unread = spawn("events"), spawn("events")
+    for command in (interrupted, unread):
+        command.process.stdout.readline()
+    interrupted.process.send_signal(signal.SIGINT)
+    assert interrupted.finish() == (130, "", "")
+    unread.process.stdout.close()
+    alpha.begin()
+    assert (unread.process.wait(90), unread.process.stderr.read()) == (1, "")
+
+
+def test_a_tail_reads_each_line_once_across_renames_and_half_written_lines():
+    tail, read = rolling.Tail("lines"), []
+    for number in range(1500):
+        rolling.append("lines", {"number": number, "filling": "x" * 900})
+        read += tail.read() if number % 97 == 0 else []
+    read += tail.read()
+    for part in (b'\n{"numb', b'er":1500}'):
+        with open(tail.path, "ab") as file:
+            file.write(part)
+        read += tail.read()
+    assert [line["number"] for line in read] == list(range(1501))
+
+
+def test_no_command_line_is_kept_among_the_changes(session):
+    alpha = session()
+    alpha.begin()
+    alpha.launch_server()
+    alpha.finish("shell")
+    kept = Path(paths.state_dir(), f"{changes.NAME}.jsonl")
+    eventually(lambda: "Start the dev server" in kept.read_text())
+    assert "hunter2" not in kept.read_text() + ccfast("list").stdout

@@ -1,0 +1,80 @@
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from ccfast.follow import board
+from tests.peers.support import configure, write
+from tests.support import eventually, posix_only
+
+
+def test_each_session_and_the_counts(session, bar):
+    assert (bar(), bar("unknown"), bar("")) == ("", "", "")
+    configure(channels=[], **{"input.delay_seconds": 0})
+    asking, serving, busy, also_busy = map(session, ("asking", "serving", "busy", "also-busy"))
+    for each in (asking, serving, busy, also_busy):
+        each.begin()
+    asking.ask("AskUserQuestion", questions=[{"question": "どちら\x1b[2J\nにする？"}])
+    serving.launch_server()
+    serving.finish("shell")
+    eventually(lambda: bar() == "1 needs input, 1 finished, 2 working")
+    assert [bar(each.record["sessionId"]) for each in (asking, serving, busy)] == [
+        "needs input · どちら [2J にする？",
+        "finished · still running: Start the dev server",
+        "working",
+    ]
+
+
+def test_work_that_runs_on_after_clear_is_still_shown(session, bar):
+    alpha = session()
+    before = alpha.record["sessionId"]
+    alpha.begin()
+    alpha.launch_server()
+    alpha.finish("shell")
+    eventually(lambda: bar() == "1 finished")
+    alpha.clear()
+    eventually(lambda: bar(alpha.record["sessionId"]) == "idle · still running: Start the dev server")
+    assert bar(before) == ""
+
+
+def test_a_killed_client_is_not_shown_although_its_files_remain(session, bar):
+    old = session()
+    old.begin()
+    eventually(lambda: bar() == "1 working")
+    old.kill_follower()
+    old.kill()
+    assert (bar(), bool(board.published(old.folder))) == ("", True)
+    resumed = session(sessionId=old.record["sessionId"])
+    assert bar(resumed.record["sessionId"]) == "idle"
+
+
+def test_without_its_follower_only_a_state_of_rest_is_believed(session, bar):
+    resting, busy = session("resting"), session("busy")
+    resting.begin()
+    resting.finish()
+    busy.begin()
+    eventually(lambda: bar() == "1 finished, 1 working")
+    resting.kill_follower()
+    busy.kill_follower()
+    assert (bar(), bar(busy.record["sessionId"])) == ("1 finished, 1 unknown", "unknown")
+    busy.finish()
+    eventually(lambda: bar() == "2 finished")
+
+
+def test_a_damaged_file_or_one_for_an_earlier_holder_of_the_pid_is_passed_over(session, bar):
+    alpha = session()
+    earlier = json.dumps(board.published(alpha.folder) | {"start_token": "1"})
+    for number, text in enumerate(("", "[]", '{"pid": "x"}', '{"pid": 1e30}', earlier[:40], earlier)):
+        os.utime(write(Path(alpha.folder).with_name(f"pid-{number}-1") / board.NAME, text), (1, 1))
+    assert bar() == "1 idle"
+
+
+@posix_only
+def test_the_counts_need_no_input_and_leave_no_file(home, bar, monkeypatch):
+    argv, (terminal, line) = [shutil.which("ccfast-hook"), "--all", "--status"], os.openpty()
+    monkeypatch.setenv("CCFAST_ENGINE", bar.keywords["engine"])
+    assert subprocess.check_output(argv, stdin=line) == b"\n"
+    os.close(terminal)
+    os.close(line)
+    assert (bar("some"), list(home.iterdir())) == ("", [])
