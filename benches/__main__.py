@@ -9,13 +9,13 @@ from datetime import date
 from functools import cache
 from pathlib import Path
 
-from benches import chart, peers, scans, starts, stops, waits
+from benches import chart, peers, scans, starts, stops, views, waits
 from benches.figures import Figures, size_name
 from ccfast.bench.contenders import Contenders
 from ccfast.cli._hook import hook_path
 
 DOCS = Path(__file__).parent.parent / "docs"
-PARTS = ("scans", "history", "tasks", "stops", "sessions", "idle", "starts", "peers", "waits")
+PARTS = ("scans", "history", "tasks", "stops", "sessions", "idle", "starts", "peers", "waits", "views")
 
 
 def machine() -> list[list[str]]:
@@ -50,6 +50,7 @@ def measure(parts: list[str], scratch: Path, quick: bool, real: Path | None) -> 
         "starts": lambda: starts.run(figures, 5 * runs),
         "peers": lambda: peers.run(figures, 500 if quick else 10_000, runs),
         "waits": lambda: waits.run(figures, runs),
+        "views": lambda: views.run(figures, runs),
     }
     for part in sorted(parts, key=PARTS.index):
         print(f"measuring {part}", file=sys.stderr)

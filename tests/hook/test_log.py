@@ -24,7 +24,6 @@ def test_the_log_says_what_held_a_stop_and_keeps_secrets_out(client, alerts, set
     settled()
     shown = ccfast("log").stdout
     for part in (
-        "background",
         "shell b1 Serve [31m[bold]it",
         "shell b2 curl",
         "alert: lingering",

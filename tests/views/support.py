@@ -10,6 +10,7 @@ import uuid
 
 from ccfast.follow import board
 from ccfast.hook import client, notes, twin
+from ccfast.transcript._locate import likely_transcript
 from tests.peers.fake import FakeSession
 from tests.support import ccfast, eventually
 
@@ -31,6 +32,7 @@ class Session(FakeSession):
         """What `ccfast-hook` does under this client."""
         if self.is_hooked:
             fields |= {"hook_event_name": event, "session_id": self.record["sessionId"]}
+            fields["transcript_path"] = likely_transcript("project", self.record["sessionId"])
             note = notes.compose(json.dumps(fields).encode(), time.time_ns(), self.pid, twin.LAUNCHER, [])
             notes.publish(self._key, note, time.time_ns())
             if not notes.is_followed(self.folder):

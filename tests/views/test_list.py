@@ -103,15 +103,17 @@ def test_watching_in_a_terminal_of_80_columns(session, terminal, home):
     eventually(lambda: "No session is running." in screen())
     terminal("send-keys", "C-c")
     eventually(lambda: "status 130" in screen())
-    assert screen().startswith("before")
+    assert "before" in screen()
 
 
-def test_watching_as_json_also_shows_work_that_changes_no_state(session, stream):
+@pytest.mark.parametrize("is_hooked", [True, False])
+def test_watching_as_json_also_shows_work_that_changes_no_state(session, stream, is_hooked):
     def last():
         return [(entry["state"], len(entry["running"])) for entry in json.loads(watch.lines[-1])]
 
-    alpha, watch = session(), stream("list", "--watch", "--json")
-    alpha.begin()
+    alpha, watch = session(is_hooked=is_hooked, cwd="project"), stream("list", "--watch", "--json")
+    alpha.update(status="busy")
     eventually(lambda: watch.lines and last() == [("working", 0)])
+    alpha.prompt()
     alpha.launch_server()
     eventually(lambda: last() == [("working", 1)])

@@ -11,6 +11,7 @@ from ccfast.follow import board, memory
 from ccfast.follow.clock import Clock
 from ccfast.follow.evidence import Evidence
 from ccfast.follow.observer import Observer, rules_of
+from ccfast.transcript._locate import likely_transcript
 
 
 class Onlooker:
@@ -32,7 +33,10 @@ class Onlooker:
     @property
     def paths(self) -> set[str]:
         """The files whose change calls for another step."""
-        return self.observer.paths | {os.path.join(self._folder, memory.NAME)}
+        found, record = self.observer.paths | {os.path.join(self._folder, memory.NAME)}, self.evidence.record
+        if record and record.session_id and not self.evidence.path:  # the first turn makes the transcript
+            found.add(likely_transcript(record.cwd, record.session_id))
+        return found
 
     def step(self) -> Observation:
         """Its first step takes a status that has lasted as if it had been watched all along."""

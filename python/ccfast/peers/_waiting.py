@@ -83,7 +83,7 @@ async def appeared(target: Target) -> Session:
         try:
             return _registry.find(target)
         except UnknownSession:
-            if asyncio.get_running_loop().time() >= deadline_s or _registry.matches(target):
+            if asyncio.get_running_loop().time() >= deadline_s or len(_registry.matches(target)) > 1:
                 raise
         await asyncio.sleep(APPEAR_POLL_S)
 

@@ -24,6 +24,13 @@ def find_transcript(session_id: str) -> str | None:
     return _newest([os.path.join(folder, f"{os.path.basename(session_id)}.jsonl") for folder in _projects()])
 
 
+def likely_transcript(folder: str, session_id: str) -> str:
+    """Where a session that works in `folder` will write, unless the folder's name is very long."""
+    return os.path.join(
+        paths.claude_dir(), "projects", _name_of(folder), f"{os.path.basename(session_id)}.jsonl"
+    )
+
+
 def newest_transcript(folder: str) -> str | None:
     """The transcript last written by a session that was started in `folder`."""
     return _newest_in(_name_of(os.path.abspath(folder)), _name_of(os.path.realpath(folder)))

@@ -1,0 +1,101 @@
+"""The list, the status bars and the events, with the real Claude Code and the manual's recipes."""
+
+import json
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.client.scene import COUNTS, STATES, three_sessions
+from tests.client.steps import background_shell, say
+from tests.peers.support import configure, spawn, write  # noqa: F401
+from tests.support import ccfast, eventually
+from tests.views.conftest import stream  # noqa: F401
+from tests.views.support import listed, status
+
+MANUAL = Path(__file__).parents[2] / "docs" / "views.md"
+
+
+def recipe(language):
+    [text] = re.findall(rf"```{language}\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)
+    return text
+
+
+def states():
+    return {name: entry["state"] for name, entry in listed().items()}
+
+
+@pytest.fixture
+def _installed():
+    assert ccfast("install").returncode == 0
+    configure(channels=[])
+
+
+@pytest.mark.usefixtures("_installed")
+def test_three_sessions_look_the_same_in_every_view(claude, model, gate, stream):  # noqa: F811
+    events, review = stream("events"), gate()
+    sessions = three_sessions(claude, model, review)
+    for name, state in STATES.items():
+        events.wait_for(state, name)
+    assert (states(), status()) == (STATES, COUNTS)
+    assert {name: entry["detail"] for name, entry in listed().items()} == {
+        "api": "migration.sql (Write)",
+        "web": "still running: Start the dev server",
+        "docs": "Check the links",
+    }
+    sessions["web"].tmux("source-file", write("tmux.conf", recipe("tmux")).resolve())
+    attach = f"env -u TMUX tmux -S {sessions['web'].tmux('display', '-p', '#{socket_path}').strip()} attach"
+    sessions["docs"].tmux("new-window", "-d", "-n", "outer", attach)
+    eventually(lambda: COUNTS in sessions["docs"].tmux("capture-pane", "-p", "-t", "outer"))
+
+    sessions["api"].press("Enter")
+    review.open()
+    for name in ("api", "docs"):
+        events.wait_for("finished", name)
+    assert (set(states().values()), status()) == ({"finished"}, "3 finished")
+    assert events.states("api") == ["idle", "working", "needs_input", "working", "finished"]
+    assert events.states("docs") == events.states("web") == ["idle", "working", "finished"]
+
+
+@pytest.mark.usefixtures("_installed")
+def test_the_status_line_after_clear_a_kill_and_continue(claude, model, stream):  # noqa: F811
+    def wait_for_line(session, line):
+        eventually(lambda: line in map(str.strip, session.tmux("capture-pane", "-p").splitlines()), 90)
+
+    events, settings = stream("events"), json.loads(recipe("json"))
+    serve = background_shell("tail -f /dev/null", "Start the dev server")
+    session = claude.interactive(name="alpha", settings=settings)
+    wait_for_line(session, "idle")
+    session.type(model.script(serve, say("Serving.")))
+    wait_for_line(session, "finished · still running: Start the dev server")
+    session.type("/clear")
+    wait_for_line(session, "idle · still running: Start the dev server")
+    session.type(model.script(serve, say("Serving again.")))
+    wait_for_line(session, "finished · still running: Start the dev server, Start the dev server")
+
+    session_id = session.record()["sessionId"]
+    session.signal(signal.SIGKILL)
+    events.wait_for("exited")
+    assert (status(), status(session_id), states()) == ("", "", {})
+    assert events.states() == ["idle", "working", "finished", "idle", "working", "finished", "exited"]
+
+    resumed = claude.interactive(name="beta", settings=settings, args=["--continue"])
+    eventually(lambda: status(session_id))
+    assert [entry["running"] for entry in listed().values()] == [[]]
+    resumed.type(model.script(say("Back.")))
+    resumed.wait_for_screen("Back.")
+    wait_for_line(resumed, "finished")
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_headless_run_finishes_and_then_exits(claude, model, gate, stream, request, is_installed):  # noqa: F811
+    if is_installed:
+        request.getfixturevalue("_installed")
+    events, reply = stream("events"), gate()
+    run = claude.headless(model.script(say("The answer.", reply)), name="alpha")
+    events.wait_for("working")
+    reply.open()
+    run.finish()
+    events.wait_for("exited")
+    assert [state for state in events.states() if state != "idle"] == ["working", "finished", "exited"]
