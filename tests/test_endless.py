@@ -150,6 +150,10 @@ Run the type checker in watch mode
 Start Keycloak on port 8180
 Start the server for the e2e tests
 Start Redis
+Start the Spring Boot application
+Start the server that receives webhooks
+Try starting the server again, logging to a file
+Run the Discord bot and keep it running
 Serve the built docs
 Watch the stylesheets for changes
 開発サーバーを起動
@@ -168,6 +172,15 @@ Start the worker once
 Start the database migration
 Start the load test on port 8080
 Run the app
+Start seeding the database
+Start a backup of the database
+Run the scraper that calls the API
+Run lint backend
+Run the type check for backend and frontend
+Run the tests and the API
+Restart the production server
+Launch 8 workers to process the dataset
+本番サーバーを再起動
 Run the API tests
 Run the tests against the dev server
 Run the build in development mode

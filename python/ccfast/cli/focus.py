@@ -34,6 +34,6 @@ def command(name: str | None) -> None:
     label = session.label
     try:
         if shortfall := focus.land(session.pid):
-            click.echo(f"ccfast: selected {label}, but could not raise its window: {shortfall}", err=True)
+            click.echo(f"ccfast: reached {label}, but {shortfall}", err=True)
     except focus.Failure as failure:
         raise click.ClickException(f"cannot bring {label} to the front: {failure}") from None

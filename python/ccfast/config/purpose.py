@@ -11,7 +11,7 @@ MAX_CHARS = 200
 
 # These stay up whether they are started or run.
 _SERVERS = (
-    r"\w*servers?|daemons?|watchers?|tunnels?|prox(?:y|ies)|listeners?|brokers?|gateways?|api|apis"
+    r"\w*servers?|daemons?|watchers?|tunnels?|prox(?:y|ies)|listeners?|brokers?|gateways?|apis?|bot|worker"
     r"|back-?ends?|front-?ends?|web ?(?:app|site|ui)s?|port[- ]?forward(?:ing|er|s)?"
     r"|dev(?:elopment)?(?: (?:env|environment|stack|mode|app))?"
     r"|vite|next\.?js|nuxt|astro|rails|django|flask|fastapi|express|phoenix|laravel|spring boot|expo|metro"
@@ -20,26 +20,36 @@ _SERVERS = (
 )
 # These stay up when started. One that is merely run may be a job.
 _SERVICES = (
-    r"apps?|applications?|(?:micro)?services?|databases?|db|workers?|consumers?|schedulers?|bots?|sites?"
+    r"apps?|applications?|(?:micro)?services?|databases?|db|workers|consumers?|schedulers?|electron|sites?"
     r"|dashboards?|ui|gui|previews?|emulators?|simulators?|relays?|receivers?|bundlers?|studio|watch"
 )
 _JOBS = (
-    r"\b(?:tests?|testing|specs?|suites?|e2e|checks?|bench\w*|migrations?|builds?|scans?|scripts?|jobs?"
-    r"|imports?|exports?|deploy\w*|quer(?:y|ies))\b"
+    r"\b(?:tests?|specs?|suites?|e2e|\w*checks?|lint\w*|bench\w*|migrat\w+|(?:re)?builds?|scans?|scripts?"
+    r"|jobs?|imports?|exports?|deploy\w*|quer(?:y|ies)|backups?|seed|compile|update|upgrade|install)\b"
 )
 
 _START = r"(?:re-?)?(?:start|launch|boot|(?:spin|spinn|bring|fire|fir|stand)(?=(?:ing)? up))(?:ing)?(?: up)?"
 _RUN = r"(?:re-?)?run(?:ning)?"
 _CLAUSE_BREAK = r"(?:[,;] *| +)(?:and then|and|then|&|\+) +|[,;] +"
+# A last clause that does nothing more.
+_AFTERTHOUGHT = r"(?:,? and (?:keep|leave) it (?:running|up|alive)|, (?:logg|listen|serv|point|us)ing [^,]*)$"
+# A noun phrase ends at a preposition, a second article, a participle, a relative clause or a number.
 _AFTER_NOUN = (
-    r" (?:on|in|at|with|without|for|from|to|against|using|via|as|after|so|under|over|through|behind|inside"
-    r"|again|locally|fresh|cleanly|now|pointing|pointed|bound|serving|listening|[-–—])(?= |$)|:"
+    r" (?:on|in|at|of|by|with|without|for|from|to|into|against|via|as|after|before|so|under|over|through"
+    r"|across|behind|inside|between|the|an?|all|its|that|which|again|locally|cleanly|now|back|pointed|bound"
+    r"|\w{2,}(?<!spr)ing(?! server)|v?\d+|[-–—])(?= |$)|:"
 )
 _STAYS_UP = r"\b(?:watch|dev|development) mode\b|\b(?:hot|live|auto)[- ]?reload"
+_SAYS_SO = (
+    r"serv(?:e|ing) |port[- ]forward |watch(?:ing)? .*\b(?:for|on) (?:file )?changes?$"
+    r"|keep .*\bserver (?:running|up|alive)\b|dev(?:elopment)? server(?: on .*)?$"
+)
 _ON_A_PORT = r"\b(?:on|at) (?:port |localhost:|:)\d"
+# Signs of a run that ends, or of a server that something else keeps.
 _LIMITED = (
     r"\b(?:until|once|briefly|temporarily|timeout|detached|one-(?:off|shot)|dry[- ]run|for (?:\d|a few))"
-    r"|一度|一回|1回|秒間|分間|まで|一時的"
+    r"|\b(?:remote|restart\w* (?:the )?(?:prod\w*|staging)|\d+ \w* ?workers)\b"
+    r"|一度|一回|1回|秒間|分間|まで|一時的|本番|リモート|デプロイ"
 )
 
 _JA_SERVERS = (
@@ -64,24 +74,32 @@ def starts_a_server(description: str) -> bool:
 
 
 def _in_english(sentence: str) -> bool:
-    *earlier, last = re.split(_CLAUSE_BREAK, sentence)
-    # In "Start Rails and the asset watcher" the last part has no verb of its own.
+    *earlier, last = re.split(_CLAUSE_BREAK, re.sub(f"^try (?:to )?|{_AFTERTHOUGHT}", "", sentence))
+    # In "Start Rails and the asset watcher" the last part shares the verb of the one before.
     if earlier and re.fullmatch(rf"(?:(?:the|an?|its) .+|{_SERVERS}|{_SERVICES})(?: .*)?", last):
-        verbs = [found[0] for part in earlier if (found := re.match(rf"(?:{_START}|{_RUN}) ", part))]
-        last = "".join(verbs[-1:]) + last
-    if re.match(r"serv(?:e|ing) |port[- ]forward |watch(?:ing)? .*\b(?:for|on) (?:file )?changes?$", last):
+        shared = re.fullmatch(rf"({_START}|{_RUN}) (?:the )?(.+)", earlier[-1])
+        if shared and not re.search(f"{_AFTER_NOUN}|{_JOBS}", shared[2]):
+            last = f"{shared[1]} {last}"
+    if re.match(_SAYS_SO, last):
         return True
-    if not (action := re.fullmatch(rf"(?:({_START})|{_RUN}) (.+)", last)):
+    # In "Start seeding the database" what starts is the seeding.
+    if not (action := re.fullmatch(rf"(?:({_START})|{_RUN}) (?!up )(?!(?!spring)\w+ing )(.+)", last)):
         return False
     is_started, rest = bool(action[1]), action[2]
     noun = re.split(_AFTER_NOUN, rest)[0]
-    if _names_a_server(noun, is_started) or re.search(r"\bwatch mode\b", rest):
+    if re.search(r"\bwatch mode\b", rest):
         return True
-    stays_up = re.search(_ON_A_PORT, rest) or (_names_a_server(noun, True) and re.search(_STAYS_UP, rest))
-    return bool(stays_up) and not re.search(_JOBS, noun)
+    # "Run the test server" starts one, and "Run lint backend" does not.
+    if re.search(_JOBS, noun) and not re.search(r"(?:server|watcher)s?$", noun) and not is_started:
+        return False
+    if _names_a_server(noun, is_started) or (_names_a_server(noun, True) and re.search(_STAYS_UP, rest)):
+        return True
+    return bool(re.search(_ON_A_PORT, rest)) and not re.search(_JOBS, noun)
 
 
 def _in_japanese(sentence: str) -> bool:
+    if re.search(r"変更を監視(?:する|中)?$", sentence):
+        return True
     last = re.split(r"、|して(?!おく)(?:から)?", sentence)[-1]
     if not (action := re.fullmatch(rf"(.+?) ?{_JA_VERB}", last)):
         return False

@@ -11,7 +11,7 @@ from ccfast.alerts.channels import terminal
 from ccfast.config import KINDS, Config
 from ccfast.doctor import Finding
 from ccfast.install.settings import SettingsFile
-from ccfast.transcript.report import Task
+from ccfast.transcript._ledger import new_task
 
 _MENDS = {
     "desktop": "run this inside your desktop session, and check that the system allows its notifications",
@@ -94,9 +94,8 @@ def check_quiet(config: Config, files: dict[str, SettingsFile]) -> Iterator[Find
 
 def send_sample(kind: str, config: Config) -> Iterator[Finding]:
     """Sends an alert to this kind's channels, past the quiet rules, with this terminal as the client's."""
-    task = Task(
-        id="sample", kind="shell", description="a sample task", command="", tool_use_id="", started_ms=0
-    )
+    task = new_task("shell", "", "a sample task", 0)
+    task["id"] = "sample"
     alert = Alert(
         kind,
         session_id=f"sample-{kind}",

@@ -17,13 +17,16 @@ __all__ = ["Failure", "is_watched", "land"]
 def land(pid: int) -> str | None:
     """Brings the process's pane, tab and window to the front.
 
-    Returns why the window stayed behind, if only a pane or tab was reached. Raises Failure if nothing was.
+    Returns what fell short, if only some of them were reached. Raises Failure if none was.
     """
-    reached = False
+    reached, shortfall = False, None
     try:
         seat = Seat(pid)
         while pane := panes.around(seat):
-            reached = pane.select() or reached
+            if pane.select():
+                reached = True
+            else:
+                shortfall = "its pane could not be selected"
             seat = pane.viewer()
         reached = tabs.select(seat) or reached
         (macos.activate if macos.bundle(seat) else windows.activate)(seat)
@@ -32,8 +35,8 @@ def land(pid: int) -> str | None:
     except Failure as failure:
         if not reached:
             raise
-        return str(failure)
-    return None
+        return f"its window could not be raised: {failure}"
+    return shortfall
 
 
 def is_watched(pid: int) -> bool:
