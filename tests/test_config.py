@@ -37,7 +37,7 @@ DEFAULTS = values(Config())
 
 def test_no_file_gives_the_defaults_and_writes_nothing():
     config = load()
-    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, ())
+    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, [])
     assert config.channels_for("done") == ["auto"]
     assert not os.path.exists(paths.state_dir())
 

@@ -1,7 +1,7 @@
 """Every key of config.toml, with its type, its check and its default. A class is a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from ccfast.config import checks
@@ -96,7 +96,7 @@ class Config:
     lingering: Kind = Kind()
     failed: Kind = Kind()
     input: Input = Input()
-    problems: Sequence[str] = ()
+    problems: list[str] = field(default_factory=list)
 
     @property
     def input_delay_seconds(self) -> float:

@@ -11,7 +11,7 @@ from ccfast.alerts.channels import terminal
 from ccfast.config import KINDS, Config
 from ccfast.doctor import Finding
 from ccfast.install.settings import SettingsFile
-from ccfast.transcript._ledger import new_task
+from ccfast.transcript.report import Task
 
 _MENDS = {
     "desktop": "run this inside your desktop session, and check that the system allows its notifications",
@@ -94,8 +94,18 @@ def check_quiet(config: Config, files: dict[str, SettingsFile]) -> Iterator[Find
 
 def send_sample(kind: str, config: Config) -> Iterator[Finding]:
     """Sends an alert to this kind's channels, past the quiet rules, with this terminal as the client's."""
-    task = new_task("shell", "", "a sample task", 0)
-    task["id"] = "sample"
+    task = Task(
+        id="sample",
+        kind="shell",
+        description="a sample task",
+        command="",
+        tool_use_id="",
+        started_ms=0,
+        due_ms=0,
+        recurring=False,
+        resting=False,
+        team="",
+    )
     alert = Alert(
         kind,
         session_id=f"sample-{kind}",
