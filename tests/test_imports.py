@@ -17,12 +17,12 @@ from tests.support import ccfast
 from tests.transcripts import Transcript
 
 HEAVY = {
-    *("apprise", "asyncio", "ctypes", "importlib.metadata", "jeepney", "multiprocessing", "psutil", "rich"),
+    *("apprise", "asyncio", "importlib.metadata", "jeepney", "multiprocessing", "psutil", "rich"),
     *("simdjson", "ssl", "tomlkit", "uvloop", "watchdog", "watchfiles"),
 }
 # Only Linux has /proc to tell whether a session lives.
-PROCESSES = set() if sys.platform == "linux" else {"psutil", "ctypes"}
-SOCKETS = {"asyncio", "ssl", "uvloop", "ctypes"} | PROCESSES
+PROCESSES = set() if sys.platform == "linux" else {"psutil"}
+SOCKETS = {"asyncio", "ssl", "uvloop"} | PROCESSES
 USES = {
     "list --json": PROCESSES,
     "scan --json small.jsonl": set(),
