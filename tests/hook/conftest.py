@@ -42,6 +42,7 @@ def kill_followers():
     for process in followers():
         with contextlib.suppress(psutil.Error):  # on Windows, Python dies with its launcher
             process.kill()
+    eventually(lambda: not any(map(notes.is_followed, Path(paths.state_dir()).glob("clients/*"))))
 
 
 def is_settled():

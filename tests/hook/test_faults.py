@@ -205,6 +205,8 @@ def test_a_follower_whose_lock_was_removed_shares_no_note(client, alerts, settle
     client.append_bytes(b"\n")
     time.sleep(1)
     (home / "go").touch()
+    eventually(lambda: "lingering" in alerts.kinds())
+    eventually(lambda: len(followers()) == 1)
     assert sorted(settled()) == ["input", "lingering"]
 
 

@@ -254,6 +254,18 @@ def test_the_client_is_found_by_its_registry_record(client, through_shell):
         assert verdict() == "background"
 
 
+@posix_only
+def test_an_old_clients_last_hook_reaches_its_follower_after_the_record_has_gone(client, settled):
+    client.command = ["sh", "-c", 'CLAUDE_PID= exec "$0"', *client.command]
+    record = Path(paths.registry_dir(), f"{client.process.pid}.json")
+    record.parent.mkdir(parents=True)
+    record.write_text("{}")
+    hold_a_shell(client)
+    record.unlink()
+    client.run(client.stop("SessionEnd"))
+    assert (settled(), outcomes()) == ([], ["dropped: the session ended"])
+
+
 @linux_only
 def test_a_launch_from_before_the_clients_process_is_dead(client):
     earlier = Transcript(client.path)

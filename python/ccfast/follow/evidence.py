@@ -35,6 +35,7 @@ class Evidence:
 
     pid: int
     since_ms: int = 0  # when watching began, or the session last changed
+    start_token: str = ""
     started_ms: int = 0  # when the client's process started
     record: Session | None = None  # the last whole one. The client removes it before it exits
     session_id: str = ""

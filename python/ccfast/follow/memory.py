@@ -4,7 +4,7 @@ import os
 import pickle
 from typing import TYPE_CHECKING
 
-from ccfast import files
+from ccfast import files, processes
 from ccfast.deciding.machine import Machine
 from ccfast.follow.evidence import Evidence
 
@@ -39,4 +39,8 @@ def load(folder: str) -> Memory | None:
         memory = pickle.loads(stored.removeprefix(FORMAT)) if stored.startswith(FORMAT) else None
     except Exception:  # damage can raise anything
         return None
-    return memory if isinstance(memory, Memory) else None
+    if not isinstance(memory, Memory):
+        return None
+    # Only on Linux does the folder's name tell the client from an earlier one with its pid.
+    token = processes.start_token(memory.evidence.pid) if memory.evidence.pid else None
+    return memory if token in (None, memory.evidence.start_token) else None

@@ -42,8 +42,8 @@ class Observer:
         self.moment = Moment(self.clock)
         self.is_attended: bool | None = None  # to be set by whoever has the hooks' environment
         self._is_hooked, self._is_anothers = is_hooked, False
-        token = evidence.record and evidence.record.start_token
-        self._token = token or (processes.start_token(evidence.pid) if evidence.pid else None) or ""
+        if evidence.pid and not evidence.start_token:
+            evidence.start_token = processes.start_token(evidence.pid) or "gone"
 
     @property
     def paths(self) -> set[str]:
@@ -53,7 +53,9 @@ class Observer:
 
     @property
     def has_gone(self) -> bool:
-        return bool(self.evidence.pid) and processes.start_token(self.evidence.pid) != self._token
+        return (
+            bool(self.evidence.pid) and processes.start_token(self.evidence.pid) != self.evidence.start_token
+        )
 
     def look(self, config: Config) -> Observation:
         """The record is read first, since the client writes it ahead of the transcript."""
@@ -116,7 +118,7 @@ class Observer:
         waiting_for = evidence.record.waiting_for if evidence.record and is_asking else ""
         card = Card(
             pid=evidence.pid,
-            start_token=self._token,
+            start_token=self.evidence.start_token,
             name=evidence.record.name if evidence.record else "",
             cwd=evidence.record.cwd if evidence.record else evidence.cwd,
             session_id=evidence.session_id,
@@ -212,7 +214,7 @@ class Observer:
             is_asked=turn["cause"] == "prompt",
             is_routine=turn["cause"] in ROUTINE_CAUSES,
             is_kill=turn["cause"] == "kill",
-            is_history=not exit and max(turn["started_ms"], ended_ms) < evidence.since_ms,
+            is_history=not (exit and turn["open"]) and max(turn["started_ms"], ended_ms) < evidence.since_ms,
             started_ms=moment.past(turn["started_ms"]),
             ended_ms=moment.past(ended_ms) if ended_ms >= turn["started_ms"] else 0,
         )

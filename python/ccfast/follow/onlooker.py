@@ -24,6 +24,7 @@ class Onlooker:
         # The last card's state, the turn that it was in, and since when.
         self._shown, self._since_ms = (known.state, known.evidence.turns), known.state_ms
         if not self.evidence.record:
+            self.evidence.start_token = session.start_token
             self.evidence.saw_record(session)
             self.evidence.switch(session.session_id, 0)
         self.observer = Observer(self.evidence, is_hooked=False, clock=clock)

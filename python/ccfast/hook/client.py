@@ -5,10 +5,11 @@ import sys
 from binascii import crc32
 
 from ccfast import paths, processes
+from ccfast.hook import notes
 
 
 def find() -> int:
-    """The parent or grandparent that is CLAUDE_PID or has a registry record, or else 0.
+    """The parent or grandparent that is CLAUDE_PID or has had a registry record, or else 0.
 
     The variable alone proves nothing, since an old client passes on that of the client that started it.
     """
@@ -51,6 +52,6 @@ def _ticks(pid: int) -> str | None:
 def _is_registered(pid: int) -> bool:
     """A killed client leaves its record behind, for a later process with the same pid."""
     record = _record(pid)
-    if record is None:
-        return False
+    if record is None:  # the client removes it before its last hook
+        return os.path.isdir(notes.folder(key(pid, "")))
     return type(record.get("procStart")) is not str or _ticks(pid) in (None, record["procStart"])

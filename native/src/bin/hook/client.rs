@@ -44,10 +44,12 @@ impl Client {
     /// A killed client leaves its record behind, for a later process with the same pid.
     #[cfg(unix)]
     fn is_registered(&self) -> bool {
-        fs::read(paths::registry_record(self.pid)).is_ok_and(|record| {
-            let [recorded] = parse_object(&record, ["procStart"]).unwrap_or_default();
-            !recorded.is_string() || self.start.as_ref().is_none_or(|start| recorded.is(start))
-        })
+        let Ok(record) = fs::read(paths::registry_record(self.pid)) else {
+            // The client removes it before its last hook.
+            return paths::state_dir().join("clients").join(self.key()).is_dir();
+        };
+        let [recorded] = parse_object(&record, ["procStart"]).unwrap_or_default();
+        !recorded.is_string() || self.start.as_ref().is_none_or(|start| recorded.is(start))
     }
 }
 
@@ -55,7 +57,7 @@ fn named_pid() -> Option<u32> {
     env::var("CLAUDE_PID").ok()?.parse().ok()
 }
 
-/// The parent or grandparent that is `CLAUDE_PID` or has a registry record. The variable alone proves
+/// The parent or grandparent that is `CLAUDE_PID` or has had a registry record. The variable alone proves
 /// nothing, since an old client passes on that of the client that started it.
 #[cfg(unix)]
 pub fn find() -> Option<Client> {
