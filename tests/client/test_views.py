@@ -54,8 +54,12 @@ def test_three_sessions_look_the_same_in_every_view(claude, model, gate, stream)
     for name in ("api", "docs"):
         events.wait_for("finished", name)
     assert (set(states().values()), status()) == ({"finished"}, "3 finished")
-    assert events.states("api") == ["idle", "working", "needs_input", "working", "finished"]
-    assert events.states("docs") == events.states("web") == ["idle", "working", "finished"]
+    assert events.states("api")[-4:] == ["working", "needs_input", "working", "finished"]
+    assert {name: events.alerts(name) for name in STATES} == {
+        "api": ["input", "done"],
+        "web": ["lingering"],
+        "docs": ["done"],
+    }
 
 
 @pytest.mark.usefixtures("_installed")
@@ -78,7 +82,7 @@ def test_the_status_line_after_clear_a_kill_and_continue(claude, model, stream):
     session.signal(signal.SIGKILL)
     events.wait_for("exited")
     assert (status(), status(session_id), states()) == ("", "", {})
-    assert events.states() == ["idle", "working", "finished", "idle", "working", "finished", "exited"]
+    assert (events.states()[-2:], events.alerts()) == (["finished", "exited"], ["lingering"] * 2)
 
     resumed = claude.interactive(name="beta", settings=settings, args=["--continue"])
     eventually(lambda: status(session_id))
@@ -98,4 +102,4 @@ def test_a_headless_run_finishes_and_then_exits(claude, model, gate, stream, req
     reply.open()
     run.finish()
     events.wait_for("exited")
-    assert [state for state in events.states() if state != "idle"] == ["working", "finished", "exited"]
+    assert (events.states()[-3:], events.alerts()) == (["working", "finished", "exited"], ["done"])

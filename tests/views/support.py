@@ -85,6 +85,9 @@ class Stream:
     def states(self, name="alpha"):
         return [event["state"] for event in self.events(name)]
 
+    def alerts(self, name="alpha"):
+        return [event["alert"] for event in self.events(name) if event["alert"]]
+
     def wait_for(self, state, name="alpha"):
         eventually(lambda: self.states(name)[-1:] == [state], 90)
 

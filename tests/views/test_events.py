@@ -14,6 +14,7 @@ from ccfast.follow.lookout import Lookout
 from ccfast.hook import notes
 from tests.peers.support import configure
 from tests.support import ccfast, eventually, posix_only
+from tests.views.support import listed
 
 both_ways = pytest.mark.parametrize("is_hooked", [True, False], ids=["followed", "no hook"])
 MANUAL = Path(__file__).parents[2] / "docs" / "views.md"
@@ -47,7 +48,35 @@ def test_a_session_from_its_start_to_its_death(session, stream, is_hooked):
     assert events.states() == [*(state for _, state in steps), "failed", "exited"]
     assert {(event["pid"], event["initial"]) for event in events.events()} == {(alpha.pid, False)}
     assert [(event["pid"], event["initial"]) for event in events.events("earlier")] == [(earlier.pid, True)]
+    assert [event["alert"] for event in events.events()] == [
+        "",
+        "",
+        "input",
+        "",
+        "done",
+        "",
+        "",
+        "failed",
+        "",
+    ]
     assert events.events()[2]["detail"] == ("Push it (Bash)" if is_hooked else "permission prompt")
+
+
+@both_ways
+def test_a_new_name_is_told_and_a_spell_with_no_turn_is_no_news(session, stream, is_hooked):
+    alpha = session(is_hooked=is_hooked)
+    alpha.begin()
+    alpha.finish()
+    eventually(lambda: listed()["alpha"]["state"] == "finished")
+    events = stream("events")
+    events.wait_for("finished")
+    alpha.update(name="beta")
+    events.wait_for("finished", "beta")
+    for status, state in (("busy", "working"), ("idle", "finished")):
+        alpha.update(status=status)
+        events.wait_for(state, "beta")
+    told = [(event["state"], event["initial"], event["alert"]) for event in events.events("beta")]
+    assert told == [("finished", True, ""), ("working", False, ""), ("finished", False, "")]
 
 
 def test_a_reader_that_is_held_up_loses_nothing_even_of_a_session_that_has_come_and_gone(session):

@@ -1,13 +1,16 @@
 """Every change of a session's state, in order. A state file shows only the last, and goes with its client."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
+from ccfast.deciding.observation import Action, Ring
 from ccfast.follow import rolling
 from ccfast.follow.board import Card
 
 NAME = "changes"
 State = Literal["idle", "working", "needs_input", "finished", "failed", "exited"]
+Alert = Literal["", "done", "lingering", "failed", "input"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,15 +19,18 @@ class Event:
 
     Attributes:
         at_ms: When it was decided, in epoch milliseconds.
+        alert: The kind of alert that goes with it, even if that is muted. Empty if it is no news.
         detail: What is asked, what went wrong and what still runs. One line, safe to print.
         start_token: Tells this process from others that have had its pid.
-        initial: It is no change: the session was in this state, since `at_ms`, when the reading began.
+        initial: It is no change: the session has been in this state since `at_ms`. Each live session has
+            one when the reading begins, and another whenever it gets a new name.
     """
 
     name: str
     pid: int
     state: State
     at_ms: int
+    alert: Alert = ""
     detail: str = ""
     cwd: str = ""
     session_id: str = ""
@@ -33,12 +39,24 @@ class Event:
     initial: bool = False
 
 
-def of(card: Card, state: State, at_ms: int) -> Event:
+def passed(actions: Sequence[Action], state: State) -> Iterator[tuple[State, Alert]]:
+    """The states of one step of the machine. A turn or finish that was over within it shows by its alert."""
+    for kind in (action.kind for action in actions if isinstance(action, Ring)):
+        if kind == "input":
+            yield "needs_input", kind
+        else:
+            yield "working", ""
+            yield "failed" if kind == "failed" else "finished", kind
+    yield state, ""
+
+
+def of(card: Card, state: State, at_ms: int, alert: Alert = "") -> Event:
     return Event(
         name=card["name"],
         pid=card["pid"],
         state=state,
         at_ms=at_ms,
+        alert=alert,
         detail=card["detail"] if state == card["state"] else "",
         cwd=card["cwd"],
         session_id=card["session_id"],

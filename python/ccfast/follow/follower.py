@@ -131,7 +131,7 @@ class Follower:
     def _decide(self, seen: Observation) -> None:
         memory, machine, work = self.memory, self.memory.machine, self.observer.work
         actions = machine.step(seen, rules_of(self._config))
-        self.narrator.note_state(seen, [action for action in actions if isinstance(action, Ring)])
+        self.narrator.note_state(seen, actions)
         for action in actions:
             if isinstance(action, Ring):
                 self._post(*self.narrator.tell(action, seen))

@@ -11,7 +11,7 @@ from dataclasses import replace
 from ccfast import paths
 from ccfast.claude import registry
 from ccfast.claude.registry import Session
-from ccfast.deciding.observation import NEVER
+from ccfast.deciding.observation import NEVER, Action
 from ccfast.follow import board, changes, rolling
 from ccfast.follow.board import Card
 from ccfast.follow.changes import Event
@@ -26,7 +26,8 @@ MAX_REMEMBERED = 1000
 class _Subject:
     def __init__(self, session: Session) -> None:
         self.session, self._folder = session, board.folder_of(session.pid)
-        self.told = ""  # the state in its last event
+        self.told: Event | None = None  # its last event
+        self.actions: list[Action] = []  # the onlooker's, since that
         self.card: Card | None = None
         self.onlooker: Onlooker | None = None  # while it has no follower
         self.has_exited = False  # as the onlooker sees it
@@ -40,6 +41,7 @@ class _Subject:
         else:
             onlooker = self.onlooker = self.onlooker or Onlooker(self.session)
             seen = onlooker.step()
+            self.actions += onlooker.actions
             self.has_exited, self.card = bool(seen.exit), onlooker.card(seen)
             self.paths, self.pids = onlooker.paths, {self.session.pid, *onlooker.observer.work.pids}
 
@@ -86,6 +88,9 @@ class Lookout:
             if not (published := changes.parse(self._changes.read())):
                 break
             events += filter(self._is_news, published)
+            for event in published:
+                if subject := self._subjects.get((event.pid, event.start_token)):
+                    subject.actions = []
         events += filter(self._is_news, self._seen())
         self._is_first = False
         return events
@@ -105,10 +110,17 @@ class Lookout:
         for subject in self._subjects.values():
             if not (card := subject.card):
                 continue
-            if self._is_first and not subject.told:
-                events.append(replace(changes.of(card, card["state"], card["since_ms"]), initial=True))
+            present = replace(changes.of(card, card["state"], card["since_ms"]), initial=True)
+            told, actions, subject.actions = subject.told, subject.actions, []
+            if told is None and self._is_first:
+                events.append(present)
+            # Only a tool itself knows whether it ended well.
             elif subject.onlooker and (card["session_id"] or not subject.has_exited):
-                events.append(changes.of(card, card["state"], now_ms))  # only a tool knows how it ended
+                passed = changes.passed(actions, card["state"])
+                events += (changes.of(card, state, now_ms, alert) for state, alert in passed)
+            # A client is up for a moment before it takes the name that it was given.
+            if told and told.name != card["name"] and told.state == card["state"] and not subject.has_exited:
+                events.append(present)
             if subject.has_exited:
                 events.append(changes.of(card, "exited", now_ms))
         return events
@@ -126,5 +138,7 @@ class Lookout:
             self._exited.append(key)
             return True
         subject = self._subjects[key] = self._subjects.get(key) or _Subject(session)
-        before, subject.told = subject.told, event.state
-        return before != event.state
+        if subject.told and subject.told.state == event.state and not event.initial:
+            return False
+        subject.told = event
+        return True

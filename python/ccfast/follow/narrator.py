@@ -6,7 +6,7 @@ from dataclasses import replace
 from ccfast.alerts import Alert
 from ccfast.claude import registry
 from ccfast.deciding.machine import CONFIRMING, HOLDING, SETTLING, Phase
-from ccfast.deciding.observation import Observation, Ring
+from ccfast.deciding.observation import Action, Observation, Ring
 from ccfast.follow import board, changes, journal
 from ccfast.follow.journal import Entry
 from ccfast.follow.memory import Memory
@@ -59,24 +59,26 @@ class Narrator:
         memory.held = entry if is_open else None
         journal.write(entry | (self._of_hold() if is_open else dropped))
 
-    def note_state(self, seen: Observation, rings: list[Ring]) -> None:
-        """After each step of the machine. A turn or finish that was over within it shows by its alert."""
-        for kind in (ring.kind for ring in rings if ring.kind != "input"):
-            self._note("working")
-            self._note("failed" if kind == "failed" else "finished")
-        # A new follower always says where it stands, since readers have had an onlooker's word meanwhile.
-        self._note(self._machine.state, is_due=not self._has_told_state)
+    def note_state(self, seen: Observation, actions: list[Action]) -> None:
+        """After each step of the machine."""
+        for state, alert in changes.passed(actions, self._machine.state):
+            if state != self._memory.state:
+                self._note(state, alert)
+        if not self._has_told_state:  # readers have had an onlooker's word since the last follower's
+            self._tell(self._machine.state)
         if seen.exit and not seen.is_behind:
             self._note("exited")
 
-    def _note(self, state: changes.State, *, is_due: bool = False) -> None:
-        memory, moment = self._memory, self._observer.moment
-        if is_change := state != memory.state:
-            since_ms = self._machine.dialog.since_ms if state == "needs_input" else moment.now_ms
-            memory.state, memory.state_ms = state, moment.wall(since_ms)
-        if (is_change or is_due) and self._evidence.pid:
-            self.changes.append(changes.of(self.card(), state, moment.wall_ms))
-            self._has_told_state = True
+    def _note(self, state: changes.State, alert: changes.Alert = "") -> None:
+        moment = self._observer.moment
+        since_ms = self._machine.dialog.since_ms if state == "needs_input" else moment.now_ms
+        self._memory.state, self._memory.state_ms = state, moment.wall(since_ms)
+        self._tell(state, alert)
+
+    def _tell(self, state: changes.State, alert: changes.Alert = "") -> None:
+        self._has_told_state = True
+        if self._evidence.pid:
+            self.changes.append(changes.of(self.card(), state, self._observer.moment.wall_ms, alert))
 
     def card(self) -> board.Card:
         return self._observer.card(self._machine, self._memory.state_ms)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ccfast import config
 from ccfast.claude.registry import Session
 from ccfast.deciding.machine import QUIET_MS
-from ccfast.deciding.observation import Observation, Scope
+from ccfast.deciding.observation import Action, Observation, Scope
 from ccfast.follow import board, memory
 from ccfast.follow.clock import Clock
 from ccfast.follow.evidence import Evidence
@@ -28,6 +28,7 @@ class Onlooker:
             self.evidence.saw_record(session)
             self.evidence.switch(session.session_id, 0)
         self.observer = Observer(self.evidence, is_hooked=False, clock=clock)
+        self.actions: list[Action] = []  # what a follower would have done at the last step
         self._config = config.load()
         self._rules = rules_of(self._config, scope)
 
@@ -51,7 +52,7 @@ class Onlooker:
             self.machine.step(replace(seen, now_ms=self.changed_ms(seen)), self._rules)
             while self.machine.deadline_ms < seen.now_ms:
                 self.machine.step(replace(seen, now_ms=self.machine.deadline_ms), self._rules)
-        self.machine.step(seen, self._rules)
+        self.actions = self.machine.step(seen, self._rules)
         return seen
 
     def glance(self) -> board.Card:
@@ -61,7 +62,7 @@ class Onlooker:
         """For the last step. Work that goes on over several turns counts from the first that was seen."""
         state, (old_state, old_turns) = self.machine.state, self._shown
         if state != old_state or (state != "working" and self.evidence.turns != old_turns):
-            self._since_ms = self.observer.moment.wall(self.changed_ms(seen))
+            self._since_ms = max(self.observer.moment.wall(self.changed_ms(seen)), self.evidence.started_ms)
         self._shown = state, self.evidence.turns
         return self.observer.card(self.machine, self._since_ms)
 
