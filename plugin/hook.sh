@@ -21,7 +21,11 @@ is_current() {
 }
 
 # An event must not overtake those that are still kept.
-set -- "$data/kept-$client-"*
-[ ! -e "$1" ] && is_installed && is_current && exec "$scripts/ccfast-hook"
+can_run() {
+  set -- "$data/kept-$client-"*
+  [ ! -e "$1" ] && is_installed
+}
+
+can_run && is_current && exec "$scripts/ccfast-hook"
 # shellcheck source=plugin/not-ready.sh
 . "$root/plugin/not-ready.sh"

@@ -1,4 +1,5 @@
-# Sourced by hook.sh while the plugin has no current copy of ccfast: keeps the event, and starts the set-up.
+# Sourced by hook.sh while the plugin has no current copy of ccfast. Starts the set-up, and gives the event
+# to the copy from before an update, or else keeps it.
 # shellcheck shell=sh disable=SC2154
 # Neither the project's uv.toml nor its modules may reach the set-up.
 [ -n "$data" ] && [ "${CCFAST_DISABLE:-}" != 1 ] && mkdir -p "$data" && cd "$data" || exit 0
@@ -13,7 +14,7 @@ is_event() {
 # tell NAME TEXT: shows TEXT to the person once, if someone is there and this event can show it.
 tell() {
   [ "${CLAUDE_CODE_SESSION_ATTENDED:-}" != 0 ] && is_event 'SessionStart|UserPromptSubmit|Stop' &&
-    (set -C && true >"told-$1-$version") 2>/dev/null &&
+    (set -C && true >"told-$1") 2>/dev/null &&
     printf '{"systemMessage": "%s"}\n' "$(printf %s "$2" | tr -d '[:cntrl:]' | sed 's/["\\]/\\&/g')"
 }
 
@@ -33,22 +34,21 @@ set_up() {
 if [ -e failed ]; then
   tell failure "ccfast could not install itself; $data/setup.log says why. It needs to reach PyPI, and either \
 uv or Python 3.11 with pip. Install uv (https://docs.astral.sh/uv/), then start a new session to try again."
-  if ! is_event SessionStart; then
-    exec <"$payload"
-    rm -f "$payload"
-    is_installed && exec "$scripts/ccfast-hook" # the version from before an update
-    exit 0
-  fi
-  rm -f failed
-  true >setup.log
-elif ! is_current; then
+  is_event SessionStart && rm -f failed && true >setup.log
+elif ! is_installed; then
   tell setup "ccfast is setting itself up in the background. An alert that falls due meanwhile comes afterwards."
 fi
 
-mv "$payload" "${payload#.}"
+if [ -e failed ] || can_run; then
+  exec <"$payload"
+  rm -f "$payload"
+else
+  mv "$payload" "${payload#.}"
+  payload=
+fi
 # The client waits until every holder of the hook's output has closed it.
-(
-  exec </dev/null >>setup.log 2>&1
-  set_up
-) &
+if [ ! -e failed ]; then
+  (exec </dev/null >>setup.log 2>&1 && set_up) &
+fi
+[ -n "$payload" ] && is_installed && exec "$scripts/ccfast-hook"
 exit 0

@@ -60,7 +60,7 @@ def replies(alerts, count):
 
 
 def builds(data):
-    return sum(line.startswith("+ ") and "wheel" in line.replace("--", " ").split() for line in log(data))
+    return sum(line.startswith("+ ") and "install" in line.split() for line in log(data))
 
 
 def log(data):
@@ -89,20 +89,25 @@ def test_two_short_first_sessions_share_one_set_up_and_lose_no_alert(machine, da
 
 
 def test_it_installs_again_after_an_update_and_when_its_python_has_gone(machine, data, alerts):
+    import fcntl
+
     machine.add("uv")
-    messages(start("first", ["Notification"]))
+    messages(start("first", ["SessionStart"]))
     machine.wait_for_set_ups()
     newer = shutil.copytree(machine.checkout, machine.checkout.with_name("9.0.0"))
     (newer / "python/ccfast/news.py").touch()
     os.environ["CLAUDE_PLUGIN_ROOT"] = str(newer)
-    assert len(messages(start("updated"))) == 1
-    assert replies(alerts, 1) == ["updated"]
-    assert list(data.rglob("news.py"))
+    with open(data / "lock") as lock:  # the older copy alerts however long the update takes
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert messages(start("updated")) == []
+        assert replies(alerts, 1) == ["updated"]
     machine.wait_for_set_ups()
+    assert list((data / "env").rglob("news.py"))
     (data / "env/bin/python").unlink()
     (data / "env/bin/python").symlink_to("/gone/python")
     messages(start("healed"))
     assert replies(alerts, 2) == ["healed", "updated"]
+    assert len(list(data.glob("env-*"))) == 2
 
 
 def test_a_failure_is_told_once_and_a_new_session_tries_again(machine, data, alerts):
@@ -128,16 +133,16 @@ def test_after_a_failed_update_the_older_copy_goes_on(machine, data, alerts):
     newer = shutil.copytree(machine.checkout, machine.checkout.with_name("9.0.0"))
     (newer / "pyproject.toml").write_text("broken")
     os.environ["CLAUDE_PLUGIN_ROOT"] = str(newer)
-    messages(start("kept"))
+    messages(start("during"))
     machine.wait_for_set_ups()
     assert "could not install" in messages(start("later", ["Stop"]))[0]
-    assert replies(alerts, 2) == ["kept", "later"]
+    assert replies(alerts, 2) == ["during", "later"]
 
 
 def test_a_set_up_that_was_killed_does_not_block_the_next(machine, data, alerts):
     machine.add("uv")
     messages(start("first", ["SessionStart"]))
-    eventually((data / "env/bin/python").exists)
+    eventually(lambda: list(data.glob("env-*/bin/python")))
     while running := machine.set_ups():
         for process in running:
             with suppress(psutil.NoSuchProcess):
