@@ -28,6 +28,6 @@ mv "$venv/bin/ccfast-hook"{,.aarch64}
 emulate "$venv/bin/ccfast-hook"{,.aarch64}
 emulate "$venv/bin/python" "$work/python/bin/python$version"
 
-(($#)) || set -- tests/core tests/hook -k "not memory_cap" # the cap would fall on the emulator
+(($#)) || set -- tests/core tests/hook -n "$(nproc)" -k "not memory_cap" # the cap would fall on the emulator
 isolated "$work" "$venv/bin/python" packaging/smoke.py native "$venv/bin"
-isolated "$work" CCFAST_TEST_ALL=1 "$venv/bin/python" -m pytest --timeout 900 "$@"
+isolated "$work" CCFAST_TEST_ALL=1 "$venv/bin/python" -m pytest --quiet --timeout 900 "$@"

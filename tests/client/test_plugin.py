@@ -45,7 +45,7 @@ def test_the_client_finds_the_manifests_valid(manifest):
 
 
 @pytest.mark.parametrize("has_package", [False, True])
-def test_one_alert_after_a_subagent(alerts, claude, model, gate, has_package):
+def test_one_alert_after_a_subagent(alerts, machine, claude, model, gate, has_package):  # noqa: F811
     if has_package:  # not on PATH, so the plugin's own copy runs beside it
         assert "is on too" in ccfast("install").stdout
     work = gate()
@@ -54,6 +54,7 @@ def test_one_alert_after_a_subagent(alerts, claude, model, gate, has_package):
     agent = background_agent(model.script(say("Found it.", work)))
     session.type(model.script(agent, say("Started."), say("All done.")))
     eventually(lambda: any(entry["event"] == "Stop" for entry in journal.read()), 150)
+    machine.wait_for_set_ups()
     assert alerts.all() == []
     work.open()
     eventually(alerts.all, 90)
