@@ -103,3 +103,14 @@ def test_a_headless_run_finishes_and_then_exits(claude, model, gate, stream, req
     run.finish()
     events.wait_for("exited")
     assert (events.states()[-3:], events.alerts()) == (["working", "finished", "exited"], ["done"])
+
+
+def test_with_no_hook_a_server_from_before_clear_is_known_by_its_process(claude, model):
+    session = claude.interactive(name="alpha")
+    session.type(model.script(background_shell("tail -f /dev/null"), say("Serving.")))
+    session.wait_for_status("shell")
+    before = session.record()["sessionId"]
+    session.type("/clear")
+    eventually(lambda: session.record().get("sessionId", before) != before)
+    eventually(lambda: states() == {"alpha": "idle"})
+    assert [task["command"] for task in listed()["alpha"]["running"]] == ["tail -f /dev/null"]

@@ -27,10 +27,10 @@ class Shell(NamedTuple):
 
     @property
     def command(self) -> str:
-        """The client runs it through `eval`, after a few lines of its own."""
+        """The client runs it through `eval`, after a few lines of its own that have one too."""
         with suppress(psutil.Error, ValueError, IndexError):
             words = shlex.split(self.process.cmdline()[-1])
-            return words[words.index("eval") + 1]
+            return words[-words[::-1].index("eval")]
         return ""
 
 
