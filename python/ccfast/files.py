@@ -18,7 +18,7 @@ def remove(path: str) -> None:
         pass
 
 
-def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool = False) -> None:
+def write_atomically(path: str, data: bytes, *, durable: bool = False) -> None:
     """Readers see the old content or the new, never a part. `durable` extends that to a power cut."""
     folder, name = os.path.split(path)
     draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
@@ -28,8 +28,6 @@ def write_atomically(path: str, data: bytes, *, mode: int = 0o600, durable: bool
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        if mode != 0o600:
-            os.chmod(draft, mode)
         os.replace(draft, path)
     except BaseException:
         remove(draft)

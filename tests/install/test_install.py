@@ -334,10 +334,10 @@ def test_a_dry_run_shows_the_change_and_writes_nothing(settings, run, home):
     ],
 )
 def test_speak_adds_the_channel_and_keeps_the_rest(run, before, after):
-    path = write_config(before)
+    os.link(path := write_config(before), "dotfile")
     for _ in range(2):
         run("install", "--speak")
-        assert path.read_bytes() == after.encode()
+        assert path.read_bytes() == Path("dotfile").read_bytes() == after.encode()
 
 
 def test_speak_reaches_each_kind_that_is_not_switched_off(run):

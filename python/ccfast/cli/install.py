@@ -90,7 +90,7 @@ def _install(
     if dry_run:
         _setup.show_change(paths.config_file(), old_config, new_config)
     elif new_config != old_config:
-        edit.save(new_config)
+        edit.save(old_config, new_config)
         click.echo(f"Turned speech on in {paths.config_file()}")
 
     _point_out_notifiers(new, scope)

@@ -1,7 +1,6 @@
 """Changing config.toml for the user, with their comments and layout kept."""
 
 import os
-import stat
 from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ccfast import files, paths
+from ccfast import paths
 from ccfast.config import KINDS
 from ccfast.config.parse import parse
 from ccfast.install import InstallError
+from ccfast.install.replace import Changed, replace
 
 _BOM = "\ufeff"
 
@@ -41,11 +41,13 @@ def with_channel(name: str) -> tuple[str, str]:
     return old, new
 
 
-def save(text: str) -> None:
-    target = Path(os.path.realpath(paths.config_file()))
+def save(old: str, new: str) -> None:
+    path = paths.config_file()
     try:
-        mode = stat.S_IMODE(target.stat().st_mode) if target.exists() else 0o600
-        target.parent.mkdir(parents=True, exist_ok=True)
-        files.write_atomically(str(target), text.encode(), mode=mode, durable=True)
+        replace(path, old.encode() if os.path.exists(path) else None, new.encode())
+    except Changed:
+        raise InstallError(
+            f"{path} was changed by another program meanwhile; run the command again"
+        ) from None
     except OSError as error:
-        raise InstallError(f"{target} cannot be written: {error.strerror}") from None
+        raise InstallError(f"{path} cannot be written: {error}") from None
