@@ -138,7 +138,7 @@ def _capture_list() -> str:
 if __name__ == "__main__":
     console = Console(record=True, width=80, file=StringIO())
     console.print(Text.from_ansi(in_scratch_home(views._capture_list)))
-    picture = console.export_svg(title="ccfast list --watch", unique_id="list")
+    picture = console.export_svg(title="ccfast list --watch", unique_id="list").replace("Fira Code, ", "")
     (ROOT / "docs" / "list.svg").write_text(
         re.sub(r"\s*@font-face \{.*?\}", "", picture, flags=re.S), "utf-8"
     )

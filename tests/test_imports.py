@@ -25,6 +25,7 @@ PROCESSES = set() if sys.platform == "linux" else {"psutil"}
 SOCKETS = {"asyncio", "ssl", "uvloop"} | PROCESSES
 USES = {
     "list --json": PROCESSES,
+    "log": set(),
     "scan --json small.jsonl": set(),
     "scan --help": set(),
     "completion bash": set(),

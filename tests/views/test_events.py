@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from ccfast import paths, peers
-from ccfast.follow import board, changes, rolling
+from ccfast.follow import board, changes, rolling, upkeep
 from ccfast.follow.lookout import Lookout
 from ccfast.hook import notes
 from tests.peers.support import configure
@@ -207,3 +207,5 @@ def test_no_command_line_is_kept_among_the_changes(session):
     kept = Path(paths.state_dir(), f"{changes.NAME}.jsonl")
     eventually(lambda: "Start the dev server" in kept.read_text())
     assert "hunter2" not in kept.read_text() + ccfast("list").stdout
+    upkeep.end_followers()
+    assert not kept.exists()

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -22,7 +23,8 @@ def terminal(home):
 
     def tmux(*arguments):
         argv = ["tmux", "-u", "-f", "/dev/null", "-S", home.parent / "tmux", *arguments]
-        return subprocess.run(argv, capture_output=True, encoding="utf-8").stdout
+        # Behind `os.environ`, readline may have set COLUMNS.
+        return subprocess.run(argv, env=os.environ, capture_output=True, encoding="utf-8").stdout
 
     yield tmux
     tmux("kill-server")

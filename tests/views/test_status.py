@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from ccfast import processes
 from ccfast.follow import board
 from tests.peers.support import configure, write
 from tests.support import eventually, posix_only
@@ -47,6 +48,14 @@ def test_a_killed_client_is_not_shown_although_its_files_remain(session, bar):
     assert (bar(), bool(board.published(old.folder))) == ("", True)
     resumed = session(sessionId=old.record["sessionId"])
     assert bar(resumed.record["sessionId"]) == "idle"
+
+
+def test_of_two_clients_in_one_session_each_gets_its_own_line(session, bar, monkeypatch):
+    other, pid = session(), os.getpid()
+    own = {"pid": pid, "start_token": processes.start_token(pid), "state": "failed", "detail": "Overloaded"}
+    write(Path(board.folder_of(pid), board.NAME), json.dumps(board.published(other.folder) | own))
+    monkeypatch.setenv("CLAUDE_PID", str(pid))
+    assert bar(other.record["sessionId"]) == "failed · Overloaded"
 
 
 def test_without_its_follower_only_a_state_of_rest_is_believed(session, bar):

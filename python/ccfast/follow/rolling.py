@@ -31,6 +31,11 @@ def append(name: str, value: object) -> None:
             os.replace(newer, older)
 
 
+def remove(name: str) -> None:
+    for path in _parts(name):
+        files.remove(path)
+
+
 class Tail:
     """Reads each line once. It keeps no file open, since Windows could then not rename it."""
 

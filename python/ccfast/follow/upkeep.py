@@ -5,6 +5,7 @@ import shutil
 import time
 
 from ccfast import files, paths, processes
+from ccfast.follow import changes, rolling
 from ccfast.hook import notes
 
 INTERVAL_S = 3600
@@ -12,10 +13,11 @@ KEEP_S = 7 * 24 * 3600
 
 
 def end_followers() -> None:
-    """Ends every follower, and removes the replies and commands that they keep."""
+    """Ends every follower, and removes the replies, questions and commands that they keep."""
     for folder in _entries("clients"):
         notes.end_holder(folder)
     shutil.rmtree(os.path.join(paths.state_dir(), "clients"), ignore_errors=True)
+    rolling.remove(changes.NAME)
 
 
 def sweep_if_due() -> None:
