@@ -67,6 +67,7 @@ class Client(Session):
         self._path.parent.mkdir(exist_ok=True)
         self._status("idle")
         self._fire("SessionStart", source="resume")
+        time.sleep(FLUSH_S)
 
     def work(self) -> None:
         self._fire("UserPromptSubmit", prompt="Do the work")

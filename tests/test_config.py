@@ -54,7 +54,7 @@ def test_a_channel_that_is_set_up_is_used_unless_channels_are_named():
 def test_the_way_a_file_is_saved_changes_nothing(saved):
     write_config(saved)
     config = load()
-    assert config.problems == []
+    assert config.problems == ()
     assert values(config) == DEFAULTS | {
         "channels": ["desktop", "command"],
         "command": ["logger", "-t", "a=b"],
@@ -162,4 +162,4 @@ def test_the_manual_has_every_key_and_its_examples_are_valid():
     assert examples
     for example in examples:
         write_config(example)
-        assert load().problems == []
+        assert load().problems == ()

@@ -34,6 +34,13 @@ def write_atomically(path: str, data: bytes, *, durable: bool = False) -> None:
         raise
 
 
+def write_in_place(path: str, data: bytes) -> None:
+    """For a private file that holds its own checksum."""
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT | BINARY, 0o600), "wb") as file:
+        file.write(data)
+        file.truncate()
+
+
 def stamp(path: str) -> tuple[int, ...]:
     """Changes when the file is written, replaced or removed."""
     try:

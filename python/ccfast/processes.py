@@ -6,6 +6,7 @@ import time
 
 # The same on every architecture that has wheels. Many builds of Python lack `os.pidfd_open`.
 SYS_PIDFD_OPEN = 434
+PR_SET_NAME = 15
 
 
 def _stat(pid: int) -> list[bytes] | None:
@@ -94,6 +95,21 @@ def open_pidfd(pid: int) -> int:
     import ctypes
 
     return int(ctypes.CDLL(None, use_errno=True).syscall(*map(ctypes.c_long, (SYS_PIDFD_OPEN, pid, 0))))
+
+
+def take_title(title: str) -> None:
+    """Sets what `ps` and `pkill` see of this process, where the system allows it."""
+    if sys.platform == "darwin":
+        from setproctitle import setproctitle
+
+        setproctitle(title)
+    elif sys.platform == "linux":  # importing setproctitle would be a tenth of a follower's start
+        import ctypes
+
+        ctypes.CDLL(None).prctl(PR_SET_NAME, title.encode(), 0, 0, 0)
+        if len(fields := _stat(os.getpid()) or []) > 46 and (start := int(fields[45])):
+            size = int(fields[46]) - start  # of the arguments, which Python has copied
+            ctypes.memmove(start, title.encode()[: size - 1].ljust(size, b"\0"), size)
 
 
 def _words(pid: int, name: str) -> list[str]:

@@ -41,7 +41,7 @@ def configure(**table):
     """A loaded configuration, with time enough for a busy machine unless the test says otherwise."""
     write_config({"timeout_seconds": 60} | table)
     loaded = config.load()
-    assert loaded.problems == []
+    assert loaded.problems == ()
     return loaded
 
 

@@ -5,7 +5,6 @@ import os
 import shlex
 import shutil
 import wave
-from dataclasses import replace
 
 import pytest
 
@@ -41,9 +40,9 @@ def test_terminal_notifier_groups_by_client_lands_on_a_click_and_withdraws(stand
     notifier, osascript = stand_in("terminal-notifier"), stand_in("osascript")
     os.environ.update(__CFBundleIdentifier="com.apple.Terminal")
     for pid, session_id in ((7, "a"), (7, "b"), (8, "a")):
-        send("desktop", replace(ALERT, client_pid=pid, session_id=session_id))
+        send("desktop", ALERT._replace(client_pid=pid, session_id=session_id))
     for _ in range(2):
-        withdraw(replace(ALERT, client_pid=7), configure())
+        withdraw(ALERT._replace(client_pid=7), configure())
     first, second, other, removal = (
         dict(zip(call["argv"][::2], call["argv"][1::2], strict=True)) for call in notifier.calls()
     )

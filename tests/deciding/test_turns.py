@@ -270,6 +270,7 @@ def test_leaving(make, doing, leaves, entrypoint, alerts):
         s.hook() if doing == "stop" else s.status("busy")
     getattr(s, leaves)()
     s.hook("SessionEnd")
+    s.hook("UserPromptSubmit")  # an old client's, for the notice of a task that its exit killed
     assert s.alerts == alerts
 
 

@@ -1,7 +1,6 @@
 """The asking side, against a peer and against a scripted inbox."""
 
 import asyncio
-import dataclasses
 import os
 
 import pytest
@@ -64,7 +63,7 @@ async def test_refusal_on_either_side_stops_the_subscription_and_its_message():
 async def test_a_target_that_cannot_be_watched_gets_no_message_either():
     async with Probe() as probe, peers.Client() as client:
         with pytest.raises(peers.Unreachable, match="does not take subscriptions"):
-            await client.subscribe(dataclasses.replace(probe.session, subscribable=False), "hello")
+            await client.subscribe(probe.session._replace(subscribable=False), "hello")
         with pytest.raises(peers.UnknownSession):
             await client.subscribe("bridge:another-machine", "hello")
         assert probe.frames == []

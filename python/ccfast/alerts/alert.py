@@ -1,13 +1,12 @@
 """What there is to tell."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ccfast.transcript.report import Task
 
 
-@dataclass(frozen=True, slots=True)
-class Alert:
+class Alert(NamedTuple):
     """One alert, before wording. Its texts are raw: any length, any characters.
 
     Attributes:

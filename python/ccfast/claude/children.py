@@ -77,7 +77,9 @@ def sample_if_listening(shell: Shell) -> Sample | None:
         if any(p.name() in _TIMERS for p in tree) or not any(map(_listens, tree)):
             return None
         # Output that goes to a pipe or a log shows only in a process's own count, which Linux keeps.
-        written = [p.io_counters().write_chars for p in tree] if sys.platform == "linux" else []
+        written: list[int] = []
+        if sys.platform == "linux":
+            written = [p.io_counters().write_chars for p in tree]
         shape = (*sorted(p.pid for p in tree), os.path.getsize(shell.output), *written)
         return Sample(shape, sum(sum(p.cpu_times()[:4]) for p in tree))
     except (psutil.Error, OSError):

@@ -1,8 +1,7 @@
 """What a hook's payload says."""
 
 import os
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ccfast import jsonio
 from ccfast.deciding.observation import Call
@@ -23,8 +22,7 @@ _FOREIGN = {"cursor_version", "hookEventName"}
 _SUSPECT = {"turn_id", "timestamp"}
 
 
-@dataclass(frozen=True, slots=True)
-class Payload:
+class Payload(NamedTuple):
     """What is not given is empty.
 
     Attributes:

@@ -4,8 +4,7 @@ import os
 import re
 import sys
 import time
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from ccfast import jsonio, paths, processes
 from ccfast.jsonio import system_text, text
@@ -18,8 +17,7 @@ REREAD_DELAYS_S = (0.002, 0.02)
 CLOCK_SLACK_MS = 2000
 
 
-@dataclass(frozen=True, slots=True)
-class Session:
+class Session(NamedTuple):
     """A live Claude Code session or other peer, as it was when read. What is not known is empty, or 0.
 
     Attributes:

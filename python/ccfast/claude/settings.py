@@ -3,10 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from ccfast import jsonio, paths
+from ccfast import files, jsonio, paths
 
 MANAGED_DIR = {
     "darwin": "/Library/Application Support/ClaudeCode",
@@ -42,26 +41,29 @@ def layers(cwd: str, argv: Sequence[str] = ()) -> list[Layer]:
 
 def local_files(cwd: str) -> list[str]:
     """Strongest first. Since 2.1.211 the client keeps this file at the repository's root, and reads both."""
-    folders = [cwd]
-    root = _repository_root(Path(cwd))
-    if sys.platform != "win32" and root and root not in (Path(cwd), Path.home()):
-        parts = (part for part in (root, root / ".git", root / ".claude") if os.path.exists(part))
-        if all(part.stat().st_uid == os.getuid() for part in parts):
-            folders.insert(0, str(root))
+    folders, root = [cwd], _repository_root(os.path.abspath(cwd))
+    if sys.platform != "win32" and root not in ("", os.path.abspath(cwd), os.path.expanduser("~")):
+        parts = filter(os.path.exists, (root, os.path.join(root, ".git"), os.path.join(root, ".claude")))
+        if all(os.stat(part).st_uid == os.getuid() for part in parts):
+            folders.insert(0, root)
     return [os.path.join(folder, ".claude", "settings.local.json") for folder in folders]
 
 
-def _repository_root(folder: Path) -> Path | None:
-    """For a worktree, that of the main checkout."""
-    root = next((above for above in (folder, *folder.parents) if os.path.exists(above / ".git")), None)
-    if root is None:
-        return None
+def _repository_root(folder: str) -> str:
+    """For a worktree, that of the main checkout. Empty outside a repository."""
+
+    def pointed_at(base: str, name: str) -> str:
+        text = os.fsdecode(files.read_bytes(os.path.join(base, name)))
+        return os.path.join(base, text.removeprefix("gitdir:").strip())
+
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return ""
     try:
-        git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
-        common = (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+        above, name = os.path.split(os.path.realpath(pointed_at(pointed_at(folder, ".git"), "commondir")))
     except (OSError, ValueError):  # an ordinary checkout, or a submodule
-        return root
-    return common.parent if common.name == ".git" else root
+        return folder
+    return above if name == ".git" else folder
 
 
 def option(argv: Sequence[str], name: str) -> list[str]:

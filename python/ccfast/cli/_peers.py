@@ -1,7 +1,6 @@
 """What the commands that talk to sessions share."""
 
 import asyncio
-import gc
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -26,9 +25,7 @@ INTERRUPTED = 130
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
     with asyncio.Runner(loop_factory=new_event_loop) as runner:
-        result = runner.run(main)
-    gc.freeze()  # a script waits for this process's exit, most of which would go on collecting garbage
-    return result
+        return runner.run(main)
 
 
 def run_view(main: Coroutine[Any, Any, None]) -> None:

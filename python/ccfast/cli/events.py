@@ -2,7 +2,6 @@
 
 import json
 from contextlib import aclosing
-from dataclasses import asdict
 
 import click
 
@@ -24,6 +23,6 @@ def command() -> None:
     async def main() -> None:
         async with aclosing(peers.events()) as events:
             async for event in events:
-                click.echo(json.dumps(asdict(event)))
+                click.echo(json.dumps(event._asdict()))
 
     _peers.run_view(main())

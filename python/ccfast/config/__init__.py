@@ -17,6 +17,6 @@ def load() -> Config:
     except (FileNotFoundError, NotADirectoryError):
         return Config()
     except OSError as error:
-        return Config(problems=[f"cannot be read: {error.strerror}"])
+        return Config(problems=(f"cannot be read: {error.strerror}",))
     except Exception as error:
-        return Config(problems=[f"cannot be read: {type(error).__name__}"])
+        return Config(problems=(f"cannot be read: {type(error).__name__}",))

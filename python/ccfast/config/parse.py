@@ -4,7 +4,6 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from typing import Any
 
 from ccfast.config.checks import Check, Invalid, nearest
@@ -17,11 +16,11 @@ UNDECODED = "\N{REPLACEMENT CHARACTER}"
 
 
 def _checks(table: Any, prefix: str = "") -> Iterator[tuple[str, Check]]:
-    for field in fields(table):
-        if is_dataclass(field.type):
-            yield from _checks(field.type, f"{field.name}.")
-        for check in getattr(field.type, "__metadata__", ()):
-            yield prefix + field.name, check
+    for name, kind in table.__annotations__.items():
+        if hasattr(kind, "_fields"):
+            yield from _checks(kind, f"{name}.")
+        for check in getattr(kind, "__metadata__", ()):
+            yield prefix + name, check
 
 
 # A key in a table is written `table.key`.
@@ -30,11 +29,11 @@ CHECKS = dict(_checks(Config))
 
 def _build(table: Any, values: dict[str, object], prefix: str = "") -> Any:
     chosen = {}
-    for field in fields(table):
-        if is_dataclass(field.type):
-            chosen[field.name] = _build(field.type, values, f"{field.name}.")
-        elif prefix + field.name in values:
-            chosen[field.name] = values[prefix + field.name]
+    for name, kind in table.__annotations__.items():
+        if hasattr(kind, "_fields"):
+            chosen[name] = _build(kind, values, f"{name}.")
+        elif prefix + name in values:
+            chosen[name] = values[prefix + name]
     return table(**chosen)
 
 
@@ -61,7 +60,7 @@ def parse(data: bytes) -> Config:
             problems.append(f"`{key}`: {error}")
             if error.usable is not None:
                 values[key] = error.usable
-    config: Config = _build(Config, values | {"problems": problems})
+    config: Config = _build(Config, values | {"problems": tuple(problems)})
     return config
 
 

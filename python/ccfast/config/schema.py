@@ -1,8 +1,7 @@
 """Every key of config.toml, with its type, its check and its default. A class is a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from ccfast.config import checks
 from ccfast.config.endless import is_endless
@@ -17,49 +16,41 @@ Channels = Annotated[Sequence[str] | None, checks.channels]
 Template = Annotated[str | None, checks.template]
 
 
-@dataclass(frozen=True)
-class Desktop:
+class Desktop(NamedTuple):
     silent: Flag = False
 
 
-@dataclass(frozen=True)
-class Sound:
+class Sound(NamedTuple):
     file: String = ""
 
 
-@dataclass(frozen=True)
-class Speech:
+class Speech(NamedTuple):
     voice: String = ""
 
 
-@dataclass(frozen=True)
-class Terminal:
+class Terminal(NamedTuple):
     protocol: Annotated[str, checks.one_of("protocol", "auto", "osc9", "osc777", "osc99", "bell")] = "auto"
 
 
-@dataclass(frozen=True)
-class Remote:
+class Remote(NamedTuple):
     urls: Strings = ()
     details: Flag = False
 
 
-@dataclass(frozen=True)
-class Quiet:
+class Quiet(NamedTuple):
     hours: Annotated[str, checks.hours] = ""
     min_done_seconds: Seconds = 0
     while_typing: Flag = False
     while_watching: Flag = False
 
 
-@dataclass(frozen=True)
-class Audience:
+class Audience(NamedTuple):
     unattended_min_seconds: Seconds = 60
     unattended_input: Flag = False
     nested: Flag = False
 
 
-@dataclass(frozen=True)
-class Kind:
+class Kind(NamedTuple):
     """What one kind of alert does differently."""
 
     channels: Channels = None
@@ -68,13 +59,15 @@ class Kind:
     spoken: Template = None
 
 
-@dataclass(frozen=True)
-class Input(Kind):
+class Input(NamedTuple):
+    channels: Channels = None
+    title: Template = None
+    body: Template = None
+    spoken: Template = None
     delay_seconds: Seconds = 3
 
 
-@dataclass(frozen=True, kw_only=True)
-class Config:
+class Config(NamedTuple):
     """`problems` has a sentence for each thing that could not be read. They quote nothing secret."""
 
     channels: Channels = None
@@ -96,7 +89,7 @@ class Config:
     lingering: Kind = Kind()
     failed: Kind = Kind()
     input: Input = Input()
-    problems: list[str] = field(default_factory=list)
+    problems: Sequence[str] = ()
 
     @property
     def input_delay_seconds(self) -> float:
@@ -107,8 +100,8 @@ class Config:
         """Whether a shell's description, or a port that it listens on, may mark it as a server."""
         return self.endless is None
 
-    def of(self, kind: str) -> Kind:
-        table: Kind = getattr(self, kind)
+    def of(self, kind: str) -> Kind | Input:
+        table: Kind | Input = getattr(self, kind)
         return table
 
     def channels_for(self, kind: str | None = None) -> list[str]:

@@ -1,14 +1,13 @@
 """Which work is waited for, and until when."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ccfast.deciding.observation import NEVER, Observation, Rules, Scope, Work
 
 MAX_REMEMBERED = 256
 
 
-@dataclass(slots=True)
-class Timer:
+class Timer(NamedTuple):
     """Runs from the first turn's end that the work outlasted. No prompt restarts it."""
 
     since_ms: int
@@ -46,7 +45,7 @@ class Holds:
         for key, timer in self._timers.items():
             if timer.will_end and not timer.is_old:
                 self._old_agents = [*self._old_agents, key][-MAX_REMEMBERED:]
-            timer.is_old = True
+            self._timers[key] = timer._replace(is_old=True)
 
     def leave_behind(self, seen: Observation) -> None:
         """A prompt is about to be given, which need not wait for the shells that run now."""

@@ -1,6 +1,5 @@
 """The phases of a session, and every move between them. docs/deciding.md draws `MOVES`."""
 
-from dataclasses import replace
 from enum import Enum
 from typing import Literal
 
@@ -224,7 +223,7 @@ class Machine:
             if seen.now_ms < (end_ms := max(seen.status_ms, self.since_ms) + QUIET_MS):
                 return end_ms
             # Esc before the first word leaves no record, and nor does a notice that gets no reply.
-            turn = replace(turn, ending=Ending.INTERRUPTED if turn.is_asked else Ending.ANSWERED)
+            turn = turn._replace(ending=Ending.INTERRUPTED if turn.is_asked else Ending.ANSWERED)
         return self._after(turn)
 
     def _after(self, turn: Turn) -> Phase:

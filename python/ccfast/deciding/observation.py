@@ -1,8 +1,7 @@
 """What the machine is told, and what it answers. Times are milliseconds on a clock that is never set."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Literal
+from typing import Literal, NamedTuple
 
 NEVER = 2**62
 
@@ -40,8 +39,7 @@ class Call(Enum):
     NUDGE = auto()  # some session needs a person, and it may be another
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     """The main agent's latest turn.
 
     Attributes:
@@ -66,8 +64,7 @@ class Turn:
     ended_ms: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(NamedTuple):
     """The latest Stop or StopFailure.
 
     Attributes:
@@ -84,8 +81,7 @@ class Stop:
     is_overtaken: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(NamedTuple):
     """The latest hook that told of a dialog."""
 
     number: int
@@ -93,8 +89,7 @@ class Ask:
     at_ms: int
 
 
-@dataclass(frozen=True, slots=True)
-class Work:
+class Work(NamedTuple):
     """Something outstanding.
 
     Attributes:
@@ -118,8 +113,7 @@ class Work:
     due_ms: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Observation:
+class Observation(NamedTuple):
     """One client at one moment. Each count goes up when what it counts happens again.
 
     Attributes:
@@ -160,16 +154,14 @@ class Scope(Enum):
     TURN = auto()  # none: `wait --turn`
 
 
-@dataclass(frozen=True, slots=True)
-class Rules:
+class Rules(NamedTuple):
     linger_ms: int = 1_200_000
     stale_ms: int = 10_800_000
     input_delay_ms: int = 3000
     scope: Scope = Scope.PROMPT
 
 
-@dataclass(frozen=True, slots=True)
-class Ring:
+class Ring(NamedTuple):
     """`known` are the ids in `running` that an earlier alert has named."""
 
     kind: Literal["done", "lingering", "failed", "input"]
@@ -177,8 +169,7 @@ class Ring:
     known: frozenset[str] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
-class Withdraw:
+class Withdraw(NamedTuple):
     """Takes down the `input` alert, or one of the other kinds."""
 
     is_input: bool

@@ -1,8 +1,7 @@
 """Every change of a session's state, in order. A state file shows only the last, and goes with its client."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ccfast.deciding.observation import Action, Ring
 from ccfast.follow import rolling
@@ -13,8 +12,7 @@ State = Literal["idle", "working", "needs_input", "finished", "failed", "exited"
 Alert = Literal["", "done", "lingering", "failed", "input"]
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(NamedTuple):
     """A session's new state. What is not known is empty.
 
     Attributes:
@@ -66,10 +64,10 @@ def of(card: Card, state: State, at_ms: int, alert: Alert = "") -> Event:
 
 
 def publish(event: Event) -> None:
-    rolling.append(NAME, asdict(event))
+    rolling.append(NAME, event._asdict())
 
 
 def parse(lines: list[dict[str, Any]]) -> list[Event]:
     """A newer follower may write more fields."""
-    names = {field.name for field in fields(Event)}
+    names = set(Event._fields)
     return [Event(**{name: line[name] for name in names}) for line in lines if names <= line.keys()]

@@ -1,6 +1,5 @@
 """What is remembered of a client's hooks, record and turns, so that each new one can be counted. No I/O."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from ccfast.claude.registry import Session
@@ -29,37 +28,37 @@ class Stopped:
         self.wrappers = list(dict.fromkeys([*self.wrappers, *other.wrappers]))
 
 
-@dataclass(slots=True)
 class Evidence:
     """Times are epoch milliseconds, as the client gives them. The counts are those of an `Observation`."""
 
-    pid: int
-    since_ms: int = 0  # when watching began, or the session last changed
-    start_token: str = ""
-    started_ms: int = 0  # when the client's process started
-    record: Session | None = None  # the last whole one. The client removes it before it exits
-    session_id: str = ""
-    cwd: str = ""
-    path: str = ""
-    scanned: bytes = b""  # the scanner's state
-    inherited: dict[str, Any] | None = None  # what runs on from before a `/clear`
-    stopped: Stopped | None = None
-    prompt: Note | None = None
-    ask: Note | None = None
-    request: Note | None = None  # the last hook that said what a dialog is about
-    has_ended: bool = False
-    asked_ms: int = 0  # when the last prompt was given
-    woken_ms: int = 0  # with no transcript to tell of turns, when the last sign of one came
-    sessions: int = 0
-    prompts: int = 0
-    turns: int = 0
-    stops: int = 0
-    asks: int = 0
-    spells: int = 0
-    writes: int = 0
-    _began_ms: int = 0  # when the latest turn did
-    _counts: tuple[int, int] = (0, 0)  # the transcript's own of prompts and turns
-    _taken: tuple[str, ...] = ()  # the names of the last few notes
+    def __init__(self, pid: int, since_ms: int = 0) -> None:
+        self.pid = pid
+        self.since_ms = since_ms  # when watching began, or the session last changed
+        self.start_token = ""
+        self.started_ms = 0  # when the client's process started
+        self.record: Session | None = None  # the last whole one. The client removes it before it exits
+        self.session_id = ""
+        self.cwd = ""
+        self.path = ""
+        self.scanned = b""  # the scanner's state
+        self.inherited: dict[str, Any] | None = None  # what runs on from before a `/clear`
+        self.stopped: Stopped | None = None
+        self.prompt: Note | None = None
+        self.ask: Note | None = None
+        self.request: Note | None = None  # the last hook that said what a dialog is about
+        self.has_ended = False
+        self.asked_ms = 0  # when the last prompt was given
+        self.woken_ms = 0  # with no transcript to tell of turns, when the last sign of one came
+        self.sessions = 0
+        self.prompts = 0
+        self.turns = 0
+        self.stops = 0
+        self.asks = 0
+        self.spells = 0
+        self.writes = 0
+        self._began_ms = 0  # when the latest turn did
+        self._counts: tuple[int, int] = (0, 0)  # the transcript's own of prompts and turns
+        self._taken: tuple[str, ...] = ()  # the names of the last few notes
 
     @property
     def notes(self) -> list[Note]:

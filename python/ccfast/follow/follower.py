@@ -1,7 +1,6 @@
 """The follower's steps: take notes, look, let the machine decide, and act. life.py does the waiting."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from ccfast import alerts, config, files, paths
 from ccfast.alerts import client as terminals
@@ -67,7 +66,7 @@ class Follower:
                 if self.is_deaf and self.memory.evidence.stopped and not self.memory.evidence.last_stop:
                     self.memory.has_left = True
                 elif not pending or self._is_behind(pending[0]):
-                    self._decide(replace(seen, is_behind=True) if pending else seen)
+                    self._decide(seen._replace(is_behind=True) if pending else seen)
                     if not pending:
                         return
                     self._take(pending.pop(0))
@@ -124,7 +123,7 @@ class Follower:
             journal.write(self.narrator.entry(note, "") | {"outcome": "ignored: not from Claude Code"})
         elif not self.memory.has_left:
             self.memory.evidence.take(note)
-        elif note.payload.event != "SessionEnd":
+        elif note.is_stop or note.payload.call or note.payload.event == "SessionStart":
             self._begin_afresh(note.at_ms)
             self.memory.evidence.take(note)
 

@@ -6,8 +6,8 @@ import sys
 import threading
 from contextlib import suppress
 
-from ccfast import paths, processes
-from ccfast.deciding.machine import AT_REST
+from ccfast import files, paths, processes
+from ccfast.deciding.machine import AT_REST, SETTLING, TURN
 from ccfast.deciding.observation import NEVER
 from ccfast.follow import memory, upkeep
 from ccfast.follow.clock import Clock
@@ -20,6 +20,7 @@ from ccfast.follow.watch import Watch, when_exits
 from ccfast.hook import notes
 
 TITLE = "ccfast-follower"
+GATHER_MS = 200
 
 
 def follow(key: str, lock: int | None) -> None:
@@ -53,12 +54,7 @@ def _new_memory(first: Note) -> memory.Memory:
 
 def _settle_in() -> None:
     """With its own title, a `pkill python` that is aimed at a dev server misses this process."""
-    if sys.platform in ("linux", "darwin"):
-        os.environ["SPT_NOENV"] = "1"
-        from setproctitle import setproctitle
-
-        setproctitle(TITLE)
-        del os.environ["SPT_NOENV"]
+    processes.take_title(TITLE)
     gc.freeze()
     gc.enable()
 
@@ -77,6 +73,8 @@ class Life:
         self._folder = post.folder if post else ""
         self._successor: tuple[str, ...] = ()
         self._awaited: set[int] = set()
+        self._due_ms = NEVER  # when a look that was put off is due
+        self._transcript_stamp: object = None  # at the last look
         self._has_gone = False  # the client had, before the last step
 
     def run(self) -> tuple[str, ...]:
@@ -86,30 +84,49 @@ class Life:
         self._stirred.set()
         while True:
             self._woken.clear()
-            if self._stirred.is_set() or self._clock.steady_ms() >= follower.deadline_ms:
-                self._stirred.clear()
+            if self._is_due():
                 if self._is_replaced():
                     break
-                self._has_gone = follower.observer.has_gone
-                follower.step(self._take_notes)
-                self._await_exits()
+                self._step()
                 if watch.update(self._paths):
                     self._stir()
+            elif not self._courier.taken and self._due_ms != NEVER:
+                self._sleep()
+                continue
             follower.forget_taken()
             if self._post:
-                self._post.save(
-                    follower.memory, None if follower.memory.has_left else follower.narrator.card()
-                )
+                card = None if follower.memory.has_left else follower.narrator.card()
+                self._post.save(follower.memory, card)
             follower.send()
             if not self._courier.is_busy and self._is_over():
                 break
-            timeout_ms = follower.deadline_ms - self._clock.steady_ms()
-            self._woken.wait(None if follower.deadline_ms == NEVER else timeout_ms / 1000)
+            self._sleep()
         if self._post:
             self._post.release(clear=self._has_gone and not notes.waiting(self._post.folder))
             upkeep.sweep_if_due()
         watch.close()
         return self._successor
+
+    def _is_due(self) -> bool:
+        """A turn's end comes as a note, a status and a record within some 100 ms. One look does for all."""
+        now_ms, memory = self._clock.steady_ms(), self._follower.memory
+        if self._stirred.is_set():
+            self._stirred.clear()
+            is_in_turn = memory.machine.phase in (TURN, SETTLING) and memory.machine.state == "working"
+            may_wait = is_in_turn and files.stamp(memory.evidence.path) == self._transcript_stamp
+            self._due_ms = min(self._due_ms, now_ms + GATHER_MS * may_wait)
+        return now_ms >= min(self._due_ms, self._follower.deadline_ms)
+
+    def _step(self) -> None:
+        follower = self._follower
+        self._due_ms, self._transcript_stamp = NEVER, files.stamp(follower.memory.evidence.path) or None
+        self._has_gone = follower.observer.has_gone
+        follower.step(self._take_notes)
+        self._await_exits()
+
+    def _sleep(self) -> None:
+        due_ms = min(self._due_ms, self._follower.deadline_ms)
+        self._woken.wait(None if due_ms == NEVER else (due_ms - self._clock.steady_ms()) / 1000)
 
     @property
     def _paths(self) -> set[str]:

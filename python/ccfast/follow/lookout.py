@@ -6,7 +6,6 @@ A follower's changes are read from the file of changes. A session that has none 
 import os
 from collections import deque
 from contextlib import suppress
-from dataclasses import replace
 
 from ccfast import paths
 from ccfast.claude import registry
@@ -110,7 +109,7 @@ class Lookout:
         for subject in self._subjects.values():
             if not (card := subject.card):
                 continue
-            present = replace(changes.of(card, card["state"], card["since_ms"]), initial=True)
+            present = changes.of(card, card["state"], card["since_ms"])._replace(initial=True)
             told, actions, subject.actions = subject.told, subject.actions, []
             if told is None and self._is_first:
                 events.append(present)

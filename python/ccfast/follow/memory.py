@@ -2,6 +2,7 @@
 
 import os
 import pickle
+from binascii import crc32
 from typing import TYPE_CHECKING
 
 from ccfast import files, processes
@@ -29,17 +30,27 @@ class Memory:
         self.has_left = False  # the session is over
 
     def encode(self) -> bytes:
-        return FORMAT + pickle.dumps(self)
+        data = pickle.dumps(self)
+        return FORMAT + crc32(data).to_bytes(4) + data
 
 
 def load(folder: str) -> Memory | None:
-    """Only this user can write to the folder, so its pickle can be trusted."""
-    try:
-        stored = files.read_bytes(os.path.join(folder, NAME))
-        memory = pickle.loads(stored.removeprefix(FORMAT)) if stored.startswith(FORMAT) else None
-    except Exception:  # damage can raise anything
+    """Only this user can write to the folder, so its pickle can be trusted.
+
+    The file is written in place, which costs a tenth of replacing it, so a reader can catch it half done.
+    """
+    for _ in range(3):
+        try:
+            header, found, rest = files.read_bytes(os.path.join(folder, NAME)).partition(FORMAT)
+        except OSError:
+            return None
+        if found and not header and crc32(rest[4:]).to_bytes(4) == rest[:4]:
+            break
+    else:
         return None
-    if not isinstance(memory, Memory):
+    try:
+        memory: Memory = pickle.loads(rest[4:])
+    except Exception:  # a class has changed, which can raise anything
         return None
     # Only on Linux does the folder's name tell the client from an earlier one with its pid.
     token = processes.start_token(memory.evidence.pid) if memory.evidence.pid else None

@@ -1,7 +1,6 @@
 """Puts the machine's decisions into alerts, entries for the log, and the session's card."""
 
 import os
-from dataclasses import replace
 
 from ccfast.alerts import Alert
 from ccfast.claude import registry
@@ -39,7 +38,7 @@ class Narrator:
         if not stopped or stopped.number != number or kind == "failed" or len(stopped.wrappers) == told:
             return None
         self._memory.told = number, kind, len(stopped.wrappers)
-        alert = replace(self.alert(kind), payload=stopped.note.data, wrappers=stopped.wrappers[told:])
+        alert = self.alert(kind)._replace(payload=stopped.note.data, wrappers=stopped.wrappers[told:])
         return alert, self.entry(None, "Stop") | {"outcome": kind}
 
     def log_silence(self) -> None:
@@ -113,7 +112,7 @@ class Narrator:
     def _tell_of_dialog(self) -> tuple[Alert, Entry]:
         alert = self.alert("input")
         if note := self._evidence.question(self._observer.moment.wall(self._machine.dialog.since_ms)):
-            alert = replace(alert, tool=note.payload.tool, asked=note.payload.asked, payload=note.data)
+            alert = alert._replace(tool=note.payload.tool, asked=note.payload.asked, payload=note.data)
         return alert, self.entry(None, note.payload.event if note else "dialog") | {
             "tool": alert.tool,
             "outcome": "input",
@@ -128,8 +127,7 @@ class Narrator:
         ended_ms = stopped.note.at_ms if stopped else now_ms
         asked_ms = (stopped.asked_ms if stopped else evidence.asked_ms) or evidence.since_ms
         running = [self._observer.work.tasks[name] for name in ring.running]
-        alert = replace(
-            self.alert(ring.kind),
+        alert = self.alert(ring.kind)._replace(
             running=running,
             known=ring.known,
             reply=stopped.note.payload.reply if stopped else self._observer.reply().text,

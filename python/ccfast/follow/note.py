@@ -1,15 +1,13 @@
 """One call of the hook, as its follower reads it. hook/notes.py has the format."""
 
 import os
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from ccfast.claude import payloads
 from ccfast.claude.payloads import Payload
 
 
-@dataclass(frozen=True, slots=True)
-class Note:
+class Note(NamedTuple):
     name: str
     at_ms: int
     client_pid: int

@@ -1,7 +1,6 @@
 """A machine of one's own for a session, for `wait` and the views. It raises no alert."""
 
 import os
-from dataclasses import replace
 
 from ccfast import config
 from ccfast.claude.registry import Session
@@ -49,9 +48,9 @@ class Onlooker:
         is_first = not self.machine.since_ms
         seen = self.observer.look(self._config)
         if is_first and not seen.queued:
-            self.machine.step(replace(seen, now_ms=self.changed_ms(seen)), self._rules)
+            self.machine.step(seen._replace(now_ms=self.changed_ms(seen)), self._rules)
             while self.machine.deadline_ms < seen.now_ms:
-                self.machine.step(replace(seen, now_ms=self.machine.deadline_ms), self._rules)
+                self.machine.step(seen._replace(now_ms=self.machine.deadline_ms), self._rules)
         self.actions = self.machine.step(seen, self._rules)
         return seen
 

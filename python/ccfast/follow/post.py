@@ -1,7 +1,7 @@
 """A follower's place in its client's folder: the lock, the notes that come in, and the files that go out."""
 
 import os
-import shutil
+from collections.abc import Callable
 from contextlib import suppress
 
 from ccfast import files, jsonio, processes
@@ -11,6 +11,8 @@ from ccfast.hook import notes
 
 # A note is moved here while it is dealt with. The next follower tries it once more, and only once.
 TAKEN = ".taken"
+
+Write = Callable[[str, bytes], None]
 
 
 class Post:
@@ -54,7 +56,7 @@ class Post:
         return True
 
     def save(self, known: memory.Memory, card: board.Card | None) -> None:
-        self._write(memory.NAME, known.encode())
+        self._write(memory.NAME, known.encode(), files.write_in_place)
         if card:
             self._write(board.NAME, jsonio.dump(card))
         elif self._written.pop(board.NAME, None):
@@ -66,13 +68,22 @@ class Post:
         """`clear` removes the folder, with the replies and commands in it."""
         os.close(self._lock)
         if clear:
-            shutil.rmtree(self.folder, ignore_errors=True)
+            remove_folder(self.folder)
 
-    def _write(self, name: str, data: bytes) -> None:
+    def _write(self, name: str, data: bytes, write: Write = files.write_atomically) -> None:
         if self._written.get(name) != data:
             with suppress(OSError):
-                files.write_atomically(os.path.join(self.folder, name), data)
+                write(os.path.join(self.folder, name), data)
                 self._written[name] = data
+
+
+def remove_folder(folder: str) -> None:
+    """A client's, as far as it can be."""
+    for above, _, names in os.walk(folder, topdown=False):
+        for name in names:
+            files.remove(os.path.join(above, name))
+        with suppress(OSError):
+            os.rmdir(above)
 
 
 def _read(path: str) -> Note | None:

@@ -1,11 +1,11 @@
 """Clearing old state away."""
 
 import os
-import shutil
 import time
 
 from ccfast import files, paths, processes
 from ccfast.follow import changes, rolling
+from ccfast.follow.post import remove_folder
 from ccfast.hook import notes
 
 INTERVAL_S = 3600
@@ -16,8 +16,8 @@ def end_followers() -> None:
     """Ends every follower, and removes the replies, questions and commands that they keep."""
     for folder in _entries("clients"):
         notes.end_holder(folder)
-    shutil.rmtree(os.path.join(paths.state_dir(), "clients"), ignore_errors=True)
     rolling.remove(changes.NAME)
+    remove_folder(os.path.join(paths.state_dir(), "clients"))
 
 
 def sweep_if_due() -> None:
@@ -33,7 +33,7 @@ def sweep_if_due() -> None:
         for folder in _entries("clients"):
             is_old = _age_s(folder) > (INTERVAL_S if _has_left(os.path.basename(folder)) else KEEP_S)
             if is_old and not notes.holder(folder):
-                shutil.rmtree(folder)
+                remove_folder(folder)
     except OSError:
         pass  # another follower is sweeping too, or the disk is full
 

@@ -76,9 +76,11 @@ if sys.platform == "linux":
                 os.close(descriptor)
 
         def _add(self, path: str) -> int:
-            found = _nearest(path)
-            mask = _MOVED_IN | _CREATED if found != path else _MOVED_IN if os.path.isdir(path) else _WRITTEN
-            return int(self._libc.inotify_add_watch(self._events, os.fsencode(found), mask | _ALWAYS))
+            def add(path: str, mask: int) -> int:
+                return int(self._libc.inotify_add_watch(self._events, os.fsencode(path), mask | _ALWAYS))
+
+            watch = add(path, _MOVED_IN if os.path.isdir(path) else _WRITTEN)
+            return watch if watch >= 0 or os.path.exists(path) else add(_nearest(path), _MOVED_IN | _CREATED)
 
         def _listen(self) -> None:
             poll = select.poll()

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 from ccfast import processes
 from ccfast.claude import plugins, registry, status, teams
@@ -76,7 +75,7 @@ class WorkReader:
         if task["kind"] == "subscription":
             if name not in self._owners:
                 self._owners[name] = next((s for s in registry.sessions() if s.name == name), None)
-            return replace(work, denial_ms=None if self._watch_owner(name) else status.DENIAL_MS)
+            return work._replace(denial_ms=None if self._watch_owner(name) else status.DENIAL_MS)
         if not task["team"]:
             return work
         if not self._owners.get(name):
@@ -86,10 +85,10 @@ class WorkReader:
             self._owners[name] = registry.Session(pid) if pid else None
         if not self._watch_owner(name):
             starting_ms = 0 if self._owners[name] else task["started_ms"] + PANE_START_MS - moment.wall_ms
-            return replace(work, denial_ms=max(status.DENIAL_MS, starting_ms))
+            return work._replace(denial_ms=max(status.DENIAL_MS, starting_ms))
         is_active = teams.is_active(task["team"], name)
         denial_ms = status.TEAMMATE_DENIAL_MS if is_active is False else None
-        return replace(work, denial_ms=denial_ms, launch=-1 if is_active else work.launch)
+        return work._replace(denial_ms=denial_ms, launch=-1 if is_active else work.launch)
 
     def _watch_owner(self, name: str) -> bool:
         if (owner := self._owners[name]) and registry.is_alive(owner):

@@ -51,6 +51,7 @@ def _follow(key: str) -> None:
         from ccfast.follow import life
 
         life.follow_one(sys.stdin.buffer.read()) if key == "-" else life.follow(key, lock)
+        os._exit(0)  # all is written, and taking the interpreter down costs as much as a turn
 
 
 def _hook(arguments: list[str], now_ns: int, payload: bytes) -> None:
