@@ -37,7 +37,7 @@ DEFAULTS = values(Config())
 
 def test_no_file_gives_the_defaults_and_writes_nothing():
     config = load()
-    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, [])
+    assert (config.linger_seconds, config.stale_seconds, config.problems) == (1200, 10800, ())
     assert config.channels_for("done") == ["auto"]
     assert not os.path.exists(paths.state_dir())
 
@@ -132,7 +132,7 @@ def test_an_unreadable_file_gives_the_defaults(content, problem):
 def test_a_byte_that_is_not_utf8_costs_only_its_own_value():
     write_config(b'# caf\xe9\nlinger_seconds = 5\ncommand = ["caf\xe9"]\n')
     assert (load().linger_seconds, load().command) == (5, ())
-    assert load().problems == ["line 1 is not UTF-8; save the file as UTF-8"]
+    assert load().problems == ("line 1 is not UTF-8; save the file as UTF-8",)
 
 
 def test_a_folder_in_place_of_the_file_is_a_problem():
