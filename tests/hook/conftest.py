@@ -39,10 +39,19 @@ def followers():
 
 
 def kill_followers():
-    for process in followers():
+    """Returns when they have let go of their locks."""
+    doomed = followers()
+    for process in doomed:
         with contextlib.suppress(psutil.Error):  # on Windows, Python dies with its launcher
             process.kill()
-    eventually(lambda: not any(map(notes.is_followed, Path(paths.state_dir()).glob("clients/*"))))
+
+    def has_let_go(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        except psutil.Error:
+            return True
+
+    eventually(lambda: all(map(has_let_go, doomed)))
 
 
 def is_settled():
