@@ -1,6 +1,7 @@
 """What holds an alert, over spans of time that no recorded run is long enough for."""
 
 import json
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -539,3 +540,12 @@ def test_a_quiet_listener_brings_the_alert_forward_but_not_wait(new, monkeypatch
     assert new.alerts == []
     new.wait(5 * MINUTE if not is_server else 6000)
     assert (new.alerts, waiter.is_at_rest) == ([("lingering", "b")] * is_server, False)
+
+
+def test_a_hold_outlasts_the_module_that_looks_for_ports(new, monkeypatch):
+    monkeypatch.delattr("ccfast.claude.children")
+    monkeypatch.setitem(sys.modules, "ccfast.claude.children", None)
+    new.start("b")
+    new.finish_turn()
+    new.wait(MINUTE)
+    assert new.alerts == []

@@ -10,7 +10,8 @@ def test_the_demo_holds_three_stops_and_raises_one_alert(alerts, home):
     assert not (home / ".claude").exists()
 
 
-def test_the_demo_needs_no_desktop_and_no_configuration(home):
+def test_the_demo_needs_no_desktop_and_no_configuration(home, monkeypatch):
+    monkeypatch.setenv("SSH_TTY", "/dev/null")  # or a Mac would show a real banner
     done = ccfast("demo", start_new_session=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "the build passed" in done.stdout

@@ -1,6 +1,7 @@
 """Noticing shells that listen quietly on a port, as a server does."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ccfast.deciding.observation import NEVER
@@ -28,7 +29,8 @@ class Servers:
             self._began_ms, self.deadline_ms = now_ms, now_ms + SOON_MS
         elif now_ms >= self.deadline_ms:
             self.deadline_ms = now_ms + (SOON_MS if now_ms < self._began_ms + FIRST_MINUTE_MS else SELDOM_MS)
-            self._sample(shells, now_ms)
+            with suppress(ImportError):  # ccfast is being upgraded or removed, and this is only a guess
+                self._sample(shells, now_ms)
             return {name for name, (since_ms, _) in self._quiet.items() if now_ms >= since_ms + QUIET_MS}
         return set()
 
