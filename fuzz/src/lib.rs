@@ -27,7 +27,7 @@ pub fn scan(state: &[u8], payload: Option<&[u8]>, request: &Value) -> (Vec<u8>, 
 }
 
 pub fn options(inherit: &Value) -> Value {
-    json!({"now_ms": NOW_MS, "since_ms": 0, "stopped_ms": NOW_MS - 990, "until_ms": 0, "end_offset": 0,
+    json!({"now_ms": NOW_MS, "since_ms": NOW_MS - 997, "stopped_ms": NOW_MS - 990, "until_ms": 0, "end_offset": 0,
            "finish": true, "inherit": inherit})
 }
 
