@@ -1,6 +1,6 @@
 //! What one transcript record means. A field counts only where it sits in the record's own structure.
 
-use crate::json::{Shape, Value, clean, members};
+use crate::json::{Shape, Value, members};
 use crate::ledger::{Cause, Kind};
 use crate::notice::{
     FINISHED, Notice, between, is_notice, opening_of, partition, teammate_messages, text_of,
@@ -395,12 +395,12 @@ fn information(record: &Record, events: &mut Vec<Event>) {
 
 /// A slash command that the client ran by itself, or its output.
 fn local_command(record: &Record, events: &mut Vec<Event>) {
-    let text = opening_of(text_of(record.content));
+    let text = record.content.text();
     events.push(Event::Local { is_output: text.starts_with("<local-command-") });
     let launch = partition(&text, "</local-command-stdout>\n<forked-skill-launch>").1;
-    let task = clean(between(launch, "\"agentId\":\"", '"'));
+    let task = between(launch, "\"agentId\":\"", '"');
     if !task.is_empty() {
-        events.push(typed_launch(task, Text::from("/") + &clean(between(launch, "\"skillName\":\"", '"'))));
+        events.push(typed_launch(task.into(), Text::from("/") + between(launch, "\"skillName\":\"", '"')));
     }
 }
 

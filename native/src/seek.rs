@@ -30,12 +30,15 @@ pub fn seek(file: &File, size: u64, since_ms: i64) -> io::Result<(u64, i64)> {
     }
     // A fork may write records of its own above those that it copies.
     let Some(mut reached_ms) = earlier_ms(0..size)? else { return Ok((0, 0)) };
-    let (mut low, mut high) = (0, size);
-    while high - low > PROBE_BYTES {
-        let middle = low.midpoint(high);
-        match earlier_ms(middle..high)? {
-            Some(at_ms) => (low, reached_ms) = (middle, reached_ms.max(at_ms)),
-            None => high = middle,
+    let (mut low, mut high, mut back) = (0, size, MARGIN_BYTES);
+    while high - low > PROBE_BYTES || back < low {
+        // Once the bisection has ended, look back ever further: a client can write old records a second time.
+        let is_check = high - low <= PROBE_BYTES;
+        let place = if is_check { low - back } else { low.midpoint(high) };
+        match earlier_ms(place..high)? {
+            None => (low, high, back) = (if is_check { 0 } else { low }, place, MARGIN_BYTES),
+            Some(_) if is_check => back += back / 4,
+            Some(at_ms) => (low, reached_ms) = (place, reached_ms.max(at_ms)),
         }
     }
     let start = if low > MARGIN_BYTES { find(file, b"\n", low - MARGIN_BYTES..size, store)? } else { None };

@@ -62,6 +62,16 @@ def test_a_fork_may_write_its_own_records_above_the_copied_ones(t, look, since_m
     assert not look.report["turn"]["open"]
 
 
+def test_old_records_that_are_written_again_hide_no_launch(t, look, since_ms):
+    old = t.path.read_bytes().splitlines(keepends=True)
+    t.prompt()
+    t.subagent("new")
+    pad(t, 2)
+    t.append_bytes(b"".join(line for line in old if b'"assistant"' in line) * 4)
+    t.end_turn()
+    assert look(since_ms=since_ms) == ("working", "new")
+
+
 def test_a_clock_that_is_set_back_hides_no_turn(t, look, since_ms):
     t.prompt()
     t.end_turn()

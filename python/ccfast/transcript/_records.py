@@ -300,11 +300,11 @@ def _information(record: Record) -> list[Event]:
 
 def _local_command(record: Record) -> list[Event]:
     """A slash command that the client ran by itself, or its output."""
-    text = opening_of(record.get("content"))
+    text = clean(record.get("content"))
     events: list[Event] = [("local", text.startswith("<local-command-"))]
     launch = text.partition("</local-command-stdout>\n<forked-skill-launch>")[2]
-    if task := clean(between(launch, '"agentId":"', '"')):
-        events.append(("launch", task, "subagent", "", "/" + clean(between(launch, '"skillName":"', '"'))))
+    if task := between(launch, '"agentId":"', '"'):
+        events.append(("launch", task, "subagent", "", "/" + between(launch, '"skillName":"', '"')))
     return events
 
 

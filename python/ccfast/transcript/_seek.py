@@ -24,13 +24,17 @@ def seek(file: BinaryIO, size: int, since_ms: int) -> tuple[int, int]:
     # A fork may write records of its own above those that it copies.
     if size <= 2 * MARGIN_BYTES or not (reached_ms := earlier_ms(0, size)):
         return 0, 0
-    low, high = 0, size
-    while high - low > PROBE_BYTES:
-        middle = (low + high) // 2
-        if at_ms := earlier_ms(middle, high):
-            low, reached_ms = middle, max(reached_ms, at_ms)
+    low, high, back = 0, size, MARGIN_BYTES
+    while high - low > PROBE_BYTES or back < low:
+        # Once the bisection has ended, look back ever further: a client can write old records a second time.
+        is_check = high - low <= PROBE_BYTES
+        place = low - back if is_check else (low + high) // 2
+        if not (at_ms := earlier_ms(place, high)):
+            low, high, back = 0 if is_check else low, place, MARGIN_BYTES
+        elif is_check:
+            back += back // 4
         else:
-            high = middle
+            low, reached_ms = place, max(reached_ms, at_ms)
     start = _find(file, b"\n", low - MARGIN_BYTES, size) if low > MARGIN_BYTES else 0
     return start, reached_ms if start else 0
 
