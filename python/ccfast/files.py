@@ -1,6 +1,8 @@
 """Reading and replacing whole files."""
 
 import os
+import sys
+import time
 
 BINARY = getattr(os, "O_BINARY", 0)
 
@@ -28,10 +30,20 @@ def write_atomically(path: str, data: bytes, *, durable: bool = False) -> None:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, path)
+        _replace(draft, path)
     except BaseException:
         remove(draft)
         raise
+
+
+def _replace(draft: str, path: str) -> None:
+    """Windows refuses while another process has the old file open, which a reader does for a moment."""
+    for _ in range(50 if sys.platform == "win32" else 0):
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            time.sleep(0.01)
+    return os.replace(draft, path)
 
 
 def write_in_place(path: str, data: bytes) -> None:

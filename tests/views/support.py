@@ -16,6 +16,8 @@ from tests.support import ccfast, eventually
 
 
 class Session(FakeSession):
+    starts_followers = True
+
     def __init__(self, name, *, is_hooked=True, **fields):
         super().__init__(name, status="idle", **fields)
         self.is_hooked, self._key = is_hooked, client.key(self.pid, "")
@@ -35,9 +37,14 @@ class Session(FakeSession):
             fields["transcript_path"] = likely_transcript("project", self.record["sessionId"])
             note = notes.compose(json.dumps(fields).encode(), time.time_ns(), self.pid, twin.LAUNCHER, [])
             notes.publish(self._key, note, time.time_ns())
-            if not notes.is_followed(self.folder):
-                start = f"from ccfast.hook import notes; notes.start_follower({twin.LAUNCHER}, {self._key!r})"
-                subprocess.run([twin.LAUNCHER[0], "-c", start], check=True)
+            if self.starts_followers:
+                self.start_follower()
+
+    def start_follower(self):
+        if not notes.is_followed(self.folder):
+            start = f"from ccfast.hook import notes; notes.start_follower({twin.LAUNCHER}, {self._key!r})"
+            subprocess.run([twin.LAUNCHER[0], "-c", start], check=True)
+            eventually(lambda: not notes.waiting(self.folder), 90)
 
     def kill_follower(self):
         notes.end_holder(self.folder)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from ccfast import paths, peers
+from ccfast.deciding.observation import NEVER
 from ccfast.follow import board, changes, rolling, upkeep
 from ccfast.follow.lookout import Lookout
 from ccfast.hook import notes
@@ -89,7 +90,7 @@ def test_a_reader_that_is_held_up_loses_nothing_even_of_a_session_that_has_come_
         alpha.finish()
         wait_for_card(alpha, "finished")
     alpha.kill()
-    eventually(lambda: not Path(alpha.folder).exists())
+    eventually(lambda: not notes.holder(alpha.folder))
     assert [event.state for event in lookout.step()] == ["idle", *["working", "finished"] * 3, "exited"]
     assert (lookout.step(), lookout.cards, lookout.pids) == ([], [], set())
 
@@ -120,6 +121,24 @@ def test_a_killed_follower_and_its_successor_cost_no_event_and_repeat_none(sessi
     alpha.kill()
     events.wait_for("exited")
     assert events.states() == ["idle", "working", "finished", "exited"]
+
+
+@pytest.mark.parametrize("does_start", [True, False])
+def test_a_turn_that_outruns_its_followers_start_is_told_once(session, monkeypatch, does_start):
+    alpha, lookout = session(), Lookout()
+    alpha.kill_follower()
+    lookout.step()
+    alpha.starts_followers = False
+    alpha.begin()
+    alpha.finish()
+    assert (lookout.step(), lookout.deadline_ms < NEVER) == ([], True)
+    if does_start:
+        alpha.start_follower()
+    else:
+        monkeypatch.setattr(notes, "PATIENCE_S", 0)
+    told = []
+    eventually(lambda: told.extend(lookout.step()) or (told and told[-1].state == "finished"))
+    assert [(event.state, event.alert) for event in told] == [("working", ""), ("finished", "done")]
 
 
 @pytest.mark.parametrize(("status", "state"), [(0, "finished"), (7, "failed")])

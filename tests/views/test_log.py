@@ -25,7 +25,7 @@ def test_it_names_the_session_the_tool_and_a_holds_end(session, stream):
     alpha.update(status="busy", waitingFor=None)
     alpha.launch_shell("make KEY=hunter2")
     alpha.finish("shell")
-    eventually(lambda: len(log.lines) == 4)
+    eventually(lambda: len(log.lines) >= 4)
     assert [line[16:] for line in log.lines[:2]] == [
         "alpha  PermissionRequest (Write)  alert: input",
         "alpha  Stop  held: work is running",

@@ -57,17 +57,19 @@ async def _serve(peer: peers.Peer, argv: Sequence[str]) -> int:
         status, line = await _run(argv)
         # A failure is reported as idle too, since Claude Code shows a status line with no other state.
         ending = f"exit {status}" if status >= 0 else f"killed by signal {-status}"
-        _publish(peer.name, "failed" if status else "finished", "failed" if status else "done", ending)
-        _publish(peer.name, "exited")
+        _publish_end(peer.name, status != 0, ending)
         peer.idle(f"{ending}: {line}" if line else ending, failed=status != 0)
     return status
 
 
-def _publish(name: str, state: changes.State, alert: changes.Alert = "", detail: str = "") -> None:
+def _publish_end(name: str, has_failed: bool, detail: str) -> None:
     """For `ccfast events`. A peer's record does not say how it ended, and is about to go."""
-    pid, cwd = os.getpid(), working_folder()
-    token = processes.start_token(pid) or ""
-    changes.publish(changes.Event(name, pid, state, now_ms(), alert, detail, cwd, start_token=token))
+    token = processes.start_token(pid := os.getpid()) or ""
+    gone = changes.Event(name, pid, "exited", now_ms(), cwd=working_folder(), start_token=token)
+    if has_failed:
+        changes.publish(gone._replace(state="failed", alert="failed", detail=detail), gone)
+    else:
+        changes.publish(gone._replace(state="finished", alert="done", detail=detail), gone)
 
 
 async def _run(argv: Sequence[str]) -> tuple[int, str]:

@@ -63,8 +63,8 @@ def of(card: Card, state: State, at_ms: int, alert: Alert = "") -> Event:
     )
 
 
-def publish(event: Event) -> None:
-    rolling.append(NAME, event._asdict())
+def publish(*events: Event) -> None:
+    rolling.append(NAME, *(event._asdict() for event in events))
 
 
 def parse(lines: list[dict[str, Any]]) -> list[Event]:

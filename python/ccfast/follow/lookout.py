@@ -30,10 +30,15 @@ class _Subject:
         self.card: Card | None = None
         self.onlooker: Onlooker | None = None  # while it has no follower
         self.has_exited = False  # as the onlooker sees it
+        self.is_expecting = False  # a follower is starting, which will tell what has happened
+        self.deadline_ms = NEVER
         self.paths: set[str] = set()
         self.pids: set[int] = set()
 
     def look(self) -> None:
+        # Asked first, since a follower is the holder before it takes its notes.
+        self.is_expecting = bool(notes.waiting(self._folder)) and not notes.is_neglected(self._folder)
+        self.deadline_ms = NEVER
         if follower := notes.holder(self._folder):
             self.onlooker, self.has_exited, self.card = None, False, board.published(self._folder)
             self.paths, self.pids = {os.path.join(self._folder, board.NAME)}, {follower}
@@ -43,6 +48,8 @@ class _Subject:
             self.actions += onlooker.actions
             self.has_exited, self.card = bool(seen.exit), onlooker.card(seen)
             self.paths, self.pids = onlooker.paths, {self.session.pid, *onlooker.observer.work.pids}
+            given_up_ms = seen.now_ms + 1000 * notes.PATIENCE_S if self.is_expecting else NEVER
+            self.deadline_ms = min(onlooker.machine.deadline_ms, given_up_ms)
 
 
 class Lookout:
@@ -75,8 +82,7 @@ class Lookout:
 
     @property
     def deadline_ms(self) -> int:
-        onlookers = filter(None, (each.onlooker for each in self._subjects.values()))
-        return min((onlooker.machine.deadline_ms for onlooker in onlookers), default=NEVER)
+        return min((each.deadline_ms for each in self._subjects.values()), default=NEVER)
 
     def step(self) -> list[Event]:
         """What has changed since the last step. The first gives each session's present state."""
@@ -107,7 +113,7 @@ class Lookout:
     def _seen(self) -> list[Event]:
         now_ms, events = Clock().wall_ms(), []
         for subject in self._subjects.values():
-            if not (card := subject.card):
+            if not (card := subject.card) or (subject.is_expecting and not self._is_first):
                 continue
             present = changes.of(card, card["state"], card["since_ms"])._replace(initial=True)
             told, actions, subject.actions = subject.told, subject.actions, []

@@ -47,11 +47,12 @@ class Onlooker:
                     self.evidence.take(note)
         is_first = not self.machine.since_ms
         seen = self.observer.look(self._config)
+        self.actions = []
         if is_first and not seen.queued:
-            self.machine.step(seen._replace(now_ms=self.changed_ms(seen)), self._rules)
+            self.actions += self.machine.step(seen._replace(now_ms=self.changed_ms(seen)), self._rules)
             while self.machine.deadline_ms < seen.now_ms:
-                self.machine.step(seen._replace(now_ms=self.machine.deadline_ms), self._rules)
-        self.actions = self.machine.step(seen, self._rules)
+                self.actions += self.machine.step(seen._replace(now_ms=self.machine.deadline_ms), self._rules)
+        self.actions += self.machine.step(seen, self._rules)
         return seen
 
     def glance(self) -> board.Card:

@@ -16,8 +16,8 @@ def _parts(name: str) -> tuple[str, str]:
     return f"{stem}.jsonl", f"{stem}.1.jsonl"
 
 
-def append(name: str, value: object) -> None:
-    """In one write, so that processes do not interleave. A full disk loses the line."""
+def append(name: str, *values: object) -> None:
+    """In one write, so that processes do not interleave. A full disk loses the lines."""
     newer, older = _parts(name)
     with suppress(OSError):
         paths.make_state_dir()
@@ -25,7 +25,7 @@ def append(name: str, value: object) -> None:
             os.open(newer, os.O_WRONLY | os.O_CREAT | os.O_APPEND | files.BINARY, 0o600), "ab", 0
         ) as file:
             # The leading newline ends a line that a full disk cut short.
-            file.write(b"\n" + jsonio.dump(value))
+            file.write(b"".join(b"\n" + jsonio.dump(value) for value in values))
             is_full = file.tell() > MAX_FILE_BYTES
         if is_full and os.path.getsize(newer) > MAX_FILE_BYTES:
             os.replace(newer, older)
