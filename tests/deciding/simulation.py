@@ -20,6 +20,10 @@ PID = 4_000_000
 DONE, FAILED, INPUT = ("done",), ("failed",), ("input",)
 
 
+def reraise(follower, error, pending):
+    raise error
+
+
 class Simulation(Transcript):
     """`alerts` gets (kind, ids still running) of each alert. An `old` client's payloads list no tasks.
 
@@ -36,6 +40,8 @@ class Simulation(Transcript):
         monkeypatch.setattr(processes, "start_token", lambda pid: "1" if pid in self.alive else None)
         monkeypatch.setattr(processes, "started_ms", lambda pid: 0)
         monkeypatch.setattr(children, "shells", lambda pid: self.shells)
+        self.recover = Follower._recover
+        monkeypatch.setattr(Follower, "_recover", reraise)  # or a fault would pass for a `done`
         self.registry = {"pid": PID, "procStart": "1", "startedAt": self.now_ms, "entrypoint": entrypoint}
         self.registry |= {"sessionId": "first", "cwd": self.cwd, "version": "2.1.140" if old else "2.1.358"}
         self._notes = []

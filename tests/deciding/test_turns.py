@@ -410,6 +410,7 @@ def test_the_log_keeps_what_held_a_stop_and_until_when(new):
 
 def test_if_deciding_fails_it_alerts_and_the_next_turn_is_right(s, monkeypatch):
     with monkeypatch.context() as patch:
+        patch.setattr(Follower, "_recover", s.recover)
         patch.setattr(machine.Machine, "step", lambda *arguments: 1 / 0)
         s.hook()
         s.step()

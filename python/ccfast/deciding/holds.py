@@ -72,10 +72,11 @@ class Holds:
         return Timer(since_ms, work.will_end, work.parent in self._old_agents)
 
     def _end_ms(self, work: Work, now_ms: int, rules: Rules) -> int:
-        timer = self._timers.get(work.key) or Timer(now_ms, work.will_end, False)
+        timer = self._timers.get(work.key)
+        since_ms, is_old = timer.since_ms if timer else now_ms, timer and timer.is_old
         if work.will_end:
-            return timer.since_ms + rules.stale_ms
-        end_ms = timer.since_ms + rules.linger_ms
+            return since_ms + rules.stale_ms
+        end_ms = since_ms + rules.linger_ms
         if work.is_endless or rules.scope is Scope.TURN or (work.due_ms or 0) > end_ms:
-            return 0
-        return 0 if rules.scope is Scope.PROMPT and (timer.is_old or work.is_listening) else end_ms
+            return now_ms
+        return now_ms if rules.scope is Scope.PROMPT and (is_old or work.is_listening) else end_ms
