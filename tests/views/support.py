@@ -57,6 +57,7 @@ class Session(FakeSession):
 
     def ask(self, tool, **arguments):
         self.hook("PermissionRequest", tool_name=tool, tool_input=arguments)
+        eventually(lambda: not notes.waiting(self.folder))
         self.update(status="waiting", waitingFor="permission prompt")
 
     def launch_server(self):
