@@ -42,10 +42,11 @@ class Sample(NamedTuple):
 
 
 def command_lines(pid: int) -> Iterator[tuple[int, list[str]]]:
-    """Those of the process's own children."""
+    """Those of the children that may be hooks. Each leads a session, which an MCP server does not."""
     for child in _children(pid):
-        with suppress(psutil.Error):
-            yield child.pid, child.cmdline()
+        with suppress(psutil.Error, OSError):
+            if sys.platform == "win32" or os.getsid(child.pid) == child.pid:
+                yield child.pid, child.cmdline()
 
 
 def shells(pid: int) -> dict[str, Shell]:

@@ -9,6 +9,10 @@ from ccfast import jsonio, paths
 from ccfast.claude import settings
 from ccfast.jsonio import objects, system_text, text
 
+# What these events start belongs to no prompt, and may listen for as long as the session lasts.
+_UNPROMPTED = ("SessionStart", "Setup")
+_SCRIPT = r"/.*\.(sh|py|[cm]?[jt]s|rb|ps1)$"
+
 
 class Additions(NamedTuple):
     monitors: frozenset[str] = frozenset()  # their descriptions
@@ -31,17 +35,23 @@ def additions(cwd: str, argv: Sequence[str]) -> Additions:
 
 
 def runs(command: str, argv: Sequence[str]) -> bool:
-    """Whether a process is that hook. The client fills in its variables, and a shell may have become it."""
+    """Whether a process is that hook.
+
+    The client or a shell may have filled in its variables. A shell or a launcher may have become the script
+    that it names last, which leaves only the end of the command.
+    """
 
     def bare(line: str) -> str:
         return " ".join(re.sub("[\"']", "", line).split())
 
-    line = bare(" ".join(argv))
-    for part in re.split(r"\$\{\w+\}|\$\w+|~(?=/)", bare(command)):
-        _, found, line = line.partition(part) if part else ("", "any", line)
-        if not found:
-            return False
-    return bool(argv) and not line.strip()
+    words = bare(command).split(" ")
+    script = max((i for i, word in enumerate(words) if re.search(_SCRIPT, word)), default=0)
+    for start in {0, script}:
+        parts = re.split(r"\$\{\w+\}|\$\w+|~(?=/)", " ".join(words[start:]))
+        pattern = r"(^|[ /\\])" + ".*".join(map(re.escape, parts)) + "$"
+        if any(map(str.strip, parts)) and re.search(pattern, bare(" ".join(argv))):
+            return True
+    return False
 
 
 def _roots(cwd: str, argv: Sequence[str], layers: Sequence[settings.Layer]) -> list[str]:
@@ -67,7 +77,9 @@ def _parts(root: str, usual: str, declared: object) -> list[dict[str, Any]]:
 
 def _rewaking(values: dict[str, Any]) -> Iterator[str]:
     events = values.get("hooks", values)
-    for groups in events.values() if isinstance(events, dict) else ():
+    for event, groups in events.items() if isinstance(events, dict) else ():
+        if event in _UNPROMPTED:
+            continue
         for entry in (entry for group in objects(groups) for entry in objects(group.get("hooks"))):
             if entry.get("asyncRewake") is True and (command := text(entry, "command").strip()):
                 arguments = entry.get("args")

@@ -100,6 +100,8 @@ class Evidence:
 
     def saw_record(self, record: Session) -> None:
         old = self.record
+        if not old and record.kind == "bg":  # it answers a prompt that may have been given to another client
+            self.prompts += 1
         if not old or (old.status, old.status_ms) != (record.status, record.status_ms):
             self.spells += 1
             was_answered = old and old.status == "waiting" and record.status != "waiting"

@@ -192,7 +192,7 @@ class Observer:
 
     def _turn(self, shown: Status, exit: Exit | None) -> Turn:
         evidence, turn, moment = self.evidence, self.report["turn"], self.moment
-        if not self.transcript.is_readable or not turn["count"]:
+        if not self.transcript.is_readable or not (turn["count"] or turn["ended_ms"]):
             return self._unrecorded_turn(shown)
         stopped = evidence.last_stop
         ended_ms = max(turn["ended_ms"], stopped.note.at_ms if stopped else 0)
@@ -220,11 +220,15 @@ class Observer:
         )
 
     def _unrecorded_turn(self, shown: Status) -> Turn:
-        """The client was busy. If a prompt's hook ran too, only a Stop shows that it was answered."""
+        """The client was busy. If a prompt's hook ran too, only a Stop shows that it was answered.
+
+        A turn that was sent to the background goes on in a new client with no record of its start.
+        """
         evidence = self.evidence
         stopped_ms = evidence.stopped.note.at_ms if evidence.stopped else 0
         is_prompted = bool(evidence.prompt and evidence.prompt.at_ms > stopped_ms)
-        is_open = is_prompted or not (self.transcript.is_readable or shown is Status.FREE)
+        is_busy = shown in (Status.BUSY, Status.UNCLEAR, Status.ASKING)
+        is_open = is_prompted or is_busy or not (self.transcript.is_readable or shown is Status.FREE)
         ending = Ending.VOID if self.transcript.is_readable else Ending.ANSWERED
         return Turn(
             number=evidence.turns,

@@ -25,7 +25,9 @@ class WorkReader:
         self.listening: set[str] = set()  # shells that look like servers, added by whoever watches for that
         self._evidence = evidence
         self._additions, self._additions_turn = plugins.Additions(), -1
-        self._owners: dict[str, registry.Session | None] = {}  # by id, the peer or pane that does the work
+        # By id and start, the peer or pane that does the work. A later one can have the same name.
+        self._owners: dict[tuple[str, int], registry.Session | None] = {}
+        self._noticed_ms = 0  # when a task's end last began a turn
         self._agents: dict[str, None] = {}  # the latest subagents
         self._parents: dict[str, str] = {}
 
@@ -45,7 +47,9 @@ class WorkReader:
             tasks = [task for task in tasks if not task["resting"]]  # its shell stands for it
         self.tasks = {task["id"]: task for task in tasks}
         self._parents = {name: self._parents[name] for name in self._parents.keys() & self.tasks}
-        self._owners = {name: self._owners[name] for name in self._owners.keys() & self.tasks}
+        self._owners = {key: self._owners[key] for key in self._owners.keys() & map(_launch, tasks)}
+        if report["turn"]["cause"] == "notice":
+            self._noticed_ms = report["turn"]["started_ms"]
         self.listening &= self.tasks.keys()
         return [self._checked(task, self._work(task, config, moment), report, moment) for task in tasks]
 
@@ -56,13 +60,18 @@ class WorkReader:
         if kind in ("shell", "monitor") and not task["tool_use_id"] and name not in self._parents:
             self._parents[name] = teams.launcher_of(name, evidence.path, self._agents)
         listed_ms = evidence.stopped.note.at_ms if evidence.stopped else 0
+        set_ms = task["started_ms"] or moment.wall_ms
+        # Claude sets a wake-up in case a task never reports. The task has, and Claude has set no other.
+        is_fallback = is_loop and set_ms < self._noticed_ms
+        # A pause of the whole limit is never waited for, however long the turn went on after setting it.
+        is_distant = is_loop and round((task["due_ms"] - set_ms) / 1000) >= config.linger_seconds
         return Work(
             id=name,
             key=kind if is_loop else (kind == "monitor" and task["command"]) or name,
             launch=task["started_ms"],
             will_end=kind not in MAY_NEVER_END and not task["resting"],
-            is_endless=config.is_endless(task),
-            is_listening=name in self.listening,
+            is_endless=is_distant or config.is_endless(task),
+            seems_endless=is_fallback or name in self.listening,
             denial_ms=status.denial_ms(evidence.record, kind, task["started_ms"] or listed_ms),
             parent=self._parents.get(name, ""),
             started_ms=moment.past(task["started_ms"]) if task["started_ms"] else None,
@@ -71,27 +80,29 @@ class WorkReader:
 
     def _checked(self, task: Task, work: Work, report: Report, moment: Moment) -> Work:
         """Nobody tells the client when a peer that it waits for is killed, or a teammate's pane."""
-        name = task["id"]
+        name, started_ms = key = _launch(task)
         if task["kind"] == "subscription":
-            if name not in self._owners:
-                self._owners[name] = next((s for s in registry.sessions() if s.name == name), None)
-            return work._replace(denial_ms=None if self._watch_owner(name) else status.DENIAL_MS)
+            if key not in self._owners:
+                peers = (s for s in registry.sessions() if s.name == name and s.started_ms <= started_ms)
+                self._owners[key] = next(peers, None)
+            denial_ms = None if self._watch_owner(key) else status.DENIAL_MS
+            return work._replace(key=f"{name} {started_ms}", denial_ms=denial_ms)
         if not task["team"]:
             return work
-        if not self._owners.get(name):
+        if not self._owners.get(key):
             from ccfast.claude import children
 
             pid = children.teammate(next(m["agent_id"] for m in report["teammates"] if m["name"] == name))
-            self._owners[name] = registry.Session(pid) if pid else None
-        if not self._watch_owner(name):
-            starting_ms = 0 if self._owners[name] else task["started_ms"] + PANE_START_MS - moment.wall_ms
+            self._owners[key] = registry.Session(pid) if pid else None
+        if not self._watch_owner(key):
+            starting_ms = 0 if self._owners[key] else started_ms + PANE_START_MS - moment.wall_ms
             return work._replace(denial_ms=max(status.DENIAL_MS, starting_ms))
         is_active = teams.is_active(task["team"], name)
         denial_ms = status.TEAMMATE_DENIAL_MS if is_active is False else None
         return work._replace(denial_ms=denial_ms, launch=-1 if is_active else work.launch)
 
-    def _watch_owner(self, name: str) -> bool:
-        if (owner := self._owners[name]) and registry.is_alive(owner):
+    def _watch_owner(self, key: tuple[str, int]) -> bool:
+        if (owner := self._owners[key]) and registry.is_alive(owner):
             self.pids.add(owner.pid)
             return True
         return False
@@ -140,6 +151,10 @@ class WorkReader:
                 self.paths.add(path)
                 if mate["name"] not in known and teams.is_active(mate["team"], mate["name"]):
                     yield _task(mate["name"], "teammate", team=mate["team"])
+
+
+def _launch(task: Task) -> tuple[str, int]:
+    return task["id"], task["started_ms"]
 
 
 def _task(name: str, kind: Kind, description: str = "", command: str = "", team: str = "") -> Task:

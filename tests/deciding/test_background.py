@@ -1,0 +1,53 @@
+"""A client that takes over a session in mid-work, and so never sees the prompt."""
+
+import pytest
+
+from ccfast.deciding.machine import FAILED, FINISHED, INTERRUPTED
+from ccfast.follow import memory
+from ccfast.follow.evidence import Evidence
+from ccfast.follow.follower import Follower
+from tests.deciding.simulation import PID
+from tests.transcripts import MINUTE, listed
+
+
+@pytest.fixture
+def heir(make):
+    """It is busy with the turn before it has a transcript, and that then holds only older records."""
+    s = make(asked=False)
+    s.path.unlink(missing_ok=True)
+    s.registry |= {"kind": "bg", "startedAt": s.now_ms + MINUTE}
+    s.follower = Follower(memory.Memory(Evidence(PID, s.now_ms)), s, s)
+    s.prompt()
+    copied = s.path.read_bytes()
+    s.path.unlink()
+    s.now_ms += MINUTE
+    s.status("busy")
+    s.hook("SessionStart", source="fork")
+    s.waiting = s.waiter(hooked=False)
+    s.path.write_bytes(copied)
+    s.step()
+    return s
+
+
+@pytest.mark.parametrize(
+    ("end", "phase"),
+    [
+        (lambda s: s.finish_turn(), FINISHED),
+        (lambda s: s.interrupt(), INTERRUPTED),
+        (lambda s: s.halt("No"), FAILED),
+    ],
+)
+def test_the_turn_is_waited_for(heir, end, phase):
+    heir.wait(MINUTE)
+    assert (heir.state, heir.waiting.is_at_rest) == ("working", False)
+    end(heir)
+    heir.rest()
+    heir.wait(2000)
+    assert (heir.machine.phase, heir.waiting.phase) == (phase, phase)
+
+
+def test_the_prompt_gets_its_alert_beside_a_server(heir):
+    heir.tasks["web"] = listed("web", command="npm run dev")
+    heir.finish_turn()
+    heir.wait(2000)
+    assert heir.alerts == [("lingering", "web")]
