@@ -399,6 +399,12 @@ impl Ledger {
 
     /// When the prompt or command that follows straight on from the last turn was queued, or 0.
     fn queued_prompt_ms(&self) -> i64 {
+        let was_queued = self.turn_open
+            && matches!(self.cause, Cause::Prompt)
+            && (1..self.turn_started_ms).contains(&self.prompt_ms);
+        if was_queued && self.at_ms.saturating_sub(MOMENT_MS) <= self.turn_started_ms {
+            return self.prompt_ms; // all that were queued are taken together, with a record each
+        }
         let oldest_ms = self.at_ms.saturating_sub(QUEUE_LIFE_MS);
         if self.dequeued > 0 && oldest_ms <= self.dequeued_ms {
             return self.position(PROMPT).map_or(self.command_ms, |index| self.queue[index].1);
@@ -416,6 +422,7 @@ impl Ledger {
             self.begin_from_queue(&key, 1, cause);
         } else if self.close(&key) {
             self.removed = self.removed.saturating_sub(1);
+            self.dequeued = self.dequeued.min(self.queue.len());
         }
     }
 

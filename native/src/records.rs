@@ -76,6 +76,7 @@ members!(Record {
     b"isMeta" => is_meta: Value,
     b"isCompactSummary" => is_compact_summary: Value,
     b"turnCompanion" => turn_companion: Value,
+    b"queueTranscriptOnly" => queue_transcript_only: Value,
     b"scheduledTaskId" => scheduled_task_id: Value,
     b"stoppedTaskId" => stopped_task_id: Value,
     b"reason" => reason: Value,
@@ -305,7 +306,9 @@ fn input(record: &Record, content: Value, events: &mut Vec<Event>) {
     let has_origin = !origin.inside().is_empty();
     let typed = !has_origin && record.permission_mode.exists();
     let event = if is_notice(&text) && !(typed && marks_origin(record.version)) {
-        Notice::parse(&text).map_or(Event::Nudge, |notice| Event::Deliver { notice, starts_turn: true })
+        // A resumed session is told of the tasks that died with its last client, and is asked for no reply.
+        let starts_turn = !record.queue_transcript_only.is_true();
+        Notice::parse(&text).map_or(Event::Nudge, |notice| Event::Deliver { notice, starts_turn })
     } else if let messages = if typed { Vec::new() } else { teammate_messages(whole) }
         && !messages.is_empty()
     {

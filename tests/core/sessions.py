@@ -58,6 +58,7 @@ MOVES = [
     lambda t, task, text: t.queue("remove", content=text, reason="delivered_to_agent"),
     lambda t, task, text: t.queue("popAll", content=text),
     lambda t, task, text: t.deliver(text),
+    lambda t, task, text: t.user(text, queueTranscriptOnly=True),
     lambda t, task, text: t.wake(text),
     lambda t, task, text: absorb(t, "task-notification", text),
     lambda t, task, text: absorb(t, "prompt", [{"type": "text", "text": text}]),

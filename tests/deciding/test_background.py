@@ -51,3 +51,17 @@ def test_the_prompt_gets_its_alert_beside_a_server(heir):
     heir.finish_turn()
     heir.wait(2000)
     assert heir.alerts == [("lingering", "web")]
+
+
+def test_a_server_that_came_along_is_known_for_one(make):
+    s = make(asked=False)
+    s.shell("web", "python app.py", "Start the dev server")
+    s.now_ms += MINUTE
+    s.registry |= {"kind": "bg", "startedAt": s.now_ms}
+    s.follower = Follower(memory.Memory(Evidence(PID, s.now_ms)), s, s)
+    s.status("shell")
+    s.hook("SessionStart", source="fork")
+    s.wait(6000)
+    assert s.waiter().is_at_rest
+    s.wait(30 * MINUTE)
+    assert s.alerts == []

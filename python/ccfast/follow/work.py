@@ -9,6 +9,7 @@ from ccfast.config import Config
 from ccfast.deciding.observation import Work
 from ccfast.follow.clock import Moment
 from ccfast.follow.evidence import Evidence
+from ccfast.transcript import Scanner
 from ccfast.transcript.report import Kind, Report, Task
 
 MAY_NEVER_END = ("shell", "monitor", "wakeup", "subscription")
@@ -27,6 +28,7 @@ class WorkReader:
         self._additions, self._additions_turn = plugins.Additions(), -1
         # By id and start, the peer or pane that does the work. A later one can have the same name.
         self._owners: dict[tuple[str, int], registry.Session | None] = {}
+        self._history: Scanner | None = None  # reads what earlier clients wrote too
         self._noticed_ms = 0  # when a task's end last began a turn
         self._agents: dict[str, None] = {}  # the latest subagents
         self._parents: dict[str, str] = {}
@@ -39,7 +41,8 @@ class WorkReader:
         self.pids, self.paths, more = set(), set(), []
         if is_between_turns:
             self._read_additions()
-            more = [*self._unlisted_shells(report), *self._rewaking_hooks(), *self._active_panes(report)]
+            more = [*self._unlisted_shells(report, moment), *self._rewaking_hooks()]
+            more += self._active_panes(report)
         tasks = [task for task in report["running"] if not self._is_a_plugins(task)] + more
         agents = [task["id"] for task in tasks if task["kind"] == "subagent"]
         self._agents = dict.fromkeys([*self._agents, *agents][-MAX_AGENTS:])
@@ -118,7 +121,7 @@ class WorkReader:
         is_unlaunched = task["kind"] == "monitor" and not task["tool_use_id"]
         return is_unlaunched and task["description"] in self._additions.monitors
 
-    def _unlisted_shells(self, report: Report) -> list[Task]:
+    def _unlisted_shells(self, report: Report, moment: Moment) -> list[Task]:
         """Without a Stop's list, only processes show a subagent's shells and those from before `/clear`."""
         evidence, stopped = self._evidence, self._evidence.last_stop
         if not evidence.record or evidence.record.status != "shell":
@@ -132,7 +135,20 @@ class WorkReader:
         self.pids |= {shell.process.pid for shell in found.values()}
         if found or known or self._additions.monitors:
             return [_task(name, "shell", command=shell.command) for name, shell in found.items()]
-        return [_task("unseen", "shell", "a background command")]
+        unseen = [_task("unseen", "shell", "a background command")]
+        if evidence.record.kind != "bg":
+            return unseen
+        return (self._adopted_shells(moment) or unseen) if os.path.exists(evidence.path) else []
+
+    def _adopted_shells(self, moment: Moment) -> list[Task]:
+        """A session keeps its shells when it moves to the background. Only the copied records show them."""
+        try:
+            if not self._history or self._history.path != self._evidence.path:
+                self._history = Scanner(self._evidence.path)
+            running = self._history.scan(now_ms=moment.wall_ms)["running"]
+        except (OSError, ValueError):
+            return []
+        return [task for task in running if task["kind"] in ("shell", "monitor")]
 
     def _rewaking_hooks(self) -> Iterator[Task]:
         if self.has_rewaking_hooks and self._evidence.pid:

@@ -255,8 +255,9 @@ class Ledger:
             self.notify(task, fate)
         if starts_turn:
             self._begin_from_queue(f"{task} {fate}", 1, cause)
-        elif self._close(f"{task} {fate}") and self.removed:
-            self.removed -= 1
+        elif self._close(f"{task} {fate}"):
+            self.removed = max(0, self.removed - 1)
+            self.dequeued = min(self.dequeued, len(self.queue))
 
     def absorb(self, by_person: bool) -> None:
         if self.removed and self._close(PROMPT):
@@ -382,6 +383,9 @@ class Ledger:
 
     def _queued_prompt_ms(self) -> int:
         """When the prompt or command that follows straight on from the last turn was queued, or 0."""
+        was_queued = self.turn_open and self.cause == "prompt" and 0 < self.prompt_ms < self.turn_started_ms
+        if was_queued and self.at_ms - MOMENT_MS <= self.turn_started_ms:
+            return self.prompt_ms  # all that were queued are taken together, with a record each
         if self.dequeued and self.at_ms <= self.dequeued_ms + QUEUE_LIFE_MS:
             return next((at_ms for key, at_ms in self.queue if key == PROMPT), self.command_ms)
         return self.command_ms if self.turn_open or self.at_ms <= self.turn_ended_ms + QUEUE_LIFE_MS else 0

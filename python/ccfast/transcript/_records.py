@@ -206,7 +206,9 @@ def _input(record: Record) -> list[Event]:
         return [("prompt", "prompt"), ("slash",)] if text.startswith("/") else [("prompt", "prompt")]
     typed = not origin and "permissionMode" in record
     if text.startswith(NOTICE_TAGS) and not (typed and version_of(record) >= ORIGIN_SINCE):
-        return [("deliver", *notice, True) if (notice := notice_of(text)) else ("nudge",)]
+        # A resumed session is told of the tasks that died with its last client, and is asked for no reply.
+        starts_turn = record.get("queueTranscriptOnly") is not True
+        return [("deliver", *notice, starts_turn) if (notice := notice_of(text)) else ("nudge",)]
     if not typed and TEAMMATE_TAG in text_of(content):
         return [*_teammate_messages(text_of(content)), ("begin", "teammate")]
     if origin == "peer":  # another session or a tool asks for work, as a person would

@@ -1,0 +1,43 @@
+"""Records from the client's queue that are not each a turn of their own."""
+
+import pytest
+
+from ccfast.synthetic import notice
+from ccfast.transcript import Scanner
+from tests.deciding.simulation import DONE
+from tests.transcripts import MINUTE
+
+
+@pytest.fixture(autouse=True, params=["native", "python"])
+def engine(request, monkeypatch):
+    monkeypatch.setenv("CCFAST_ENGINE", request.param)
+
+
+def test_prompts_that_were_queued_together_ring_once(engine, new):
+    for text in ("Second", "Third"):
+        new.queue("enqueue", content=text)
+    new.hook()
+    new.end_turn()
+    new.queue("dequeue")
+    new.queue("dequeue")
+    new.prompt("Second")
+    new.prompt("Third")
+    new.step()
+    assert new.alerts == []
+    new.finish_turn(last_assistant_message="Both done.")
+    assert new.alerts == [DONE]
+
+
+@pytest.mark.parametrize("shown", [("idle",), ("waiting", "dialog open")])
+def test_a_resumed_session_is_not_at_work_on_its_dead_tasks(make, shown):
+    s = make(asked=False)
+    for task in "ab":
+        s.queue("enqueue", content=notice(task, status="stopped"))
+        s.queue("dequeue")
+    for task in "ab":
+        s.user(notice(task, status="stopped"), origin={"kind": "task-notification"}, queueTranscriptOnly=True)
+    s.status(*shown)
+    s.wait(MINUTE)
+    assert (s.alerts, s.state, s.waiter().is_at_rest) == ([], "idle", True)
+    s.queue("enqueue", content="A message")
+    assert Scanner(str(s.path)).scan(now_ms=s.now_ms)["backlog"] == 1
