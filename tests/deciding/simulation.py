@@ -136,7 +136,8 @@ class Simulation(Transcript):
 
     def status(self, status, waiting_for=""):
         if (status, waiting_for) != (self.registry.get("status"), self.registry.get("waitingFor")):
-            self.registry |= {"status": status, "waitingFor": waiting_for, "statusUpdatedAt": self.clock()}
+            stamp = "updatedAt" if self.old else "statusUpdatedAt"
+            self.registry |= {"status": status, "waitingFor": waiting_for, stamp: self.clock()}
             self._register()
         self.step()
 

@@ -95,7 +95,7 @@ def read(pid: int) -> Session | None:
         pid=pid,
         name=text(record, "name"),
         status=text(record, "status"),
-        status_ms=_time(record, "statusUpdatedAt"),
+        status_ms=_time(record, "statusUpdatedAt") or _time(record, "updatedAt"),  # all that 2.1.140 has
         waiting_for=text(record, "waitingFor"),
         cwd=system_text(record, "cwd"),
         session_id=system_text(record, "sessionId"),
