@@ -1,9 +1,12 @@
 """When a person is needed."""
 
+from pathlib import Path
+
 import pytest
 
+from ccfast.claude import registry
 from ccfast.synthetic import notice
-from tests.deciding.simulation import DONE, INPUT
+from tests.deciding.simulation import DONE, INPUT, PID
 from tests.transcripts import HOUR, MINUTE
 
 
@@ -150,3 +153,10 @@ def test_a_dialog_goes_with_its_client(new):
     new.wait(3100)
     new.die()
     assert (new.alerts, new.withdrawn) == ([INPUT, ("failed",)], ["input"])
+
+
+def test_a_record_that_is_being_rewritten_is_not_one_with_no_status(new):
+    Path(registry.record_path(PID)).write_text("")
+    new.request()
+    new.wait(4000)
+    assert new.alerts == [INPUT]

@@ -423,3 +423,29 @@ def test_with_no_status_the_first_stop_ends_a_dialog_and_its_reminder_is_ignored
 def test_no_dialog_opens_as_the_client_leaves(m):
     m.step(status=Status.ASKING)
     assert (m.step(3000, exit=Exit.MOVED), m.machine.is_at_rest) == ([], True)
+
+
+def test_a_new_machine_owes_no_alert():
+    m = Driver()
+    m.begin(prompts=False, is_routine=True)
+    assert m.stop() == []
+
+
+def test_a_stop_that_is_overtaken_at_once_is_no_finish_while_work_holds(m):
+    m.stop(is_settled=False, work=(shell(),))
+    assert m.overtake(10) == [TAKE_DOWN]
+
+
+def test_work_that_no_alert_has_named_ends_without_news(m):
+    m.stop(work=(shell(is_endless=True),), status=Status.FREE)
+    m.step(work=(shell(is_endless=True), shell("c", is_endless=True)))
+    m.begin(prompts=False)
+    assert m.stop(work=(shell(is_endless=True),)) == []
+
+
+@pytest.mark.parametrize("sign", [{"queued": True, "status": Status.FREE}, {"queued": False}])
+def test_after_an_interrupt_work_that_ends_with_a_sign_of_a_turn_is_news(m, sign):
+    m.close(Ending.INTERRUPTED, work=(shell(is_endless=True), shell("c")))
+    m.step(work=(shell(is_endless=True),), **sign)
+    m.begin(prompts=False)
+    assert m.stop(queued=False) == [lingering("b")]

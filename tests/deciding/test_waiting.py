@@ -117,3 +117,13 @@ def test_a_dialog_holds_from_its_first_moment(new, waiter):
     new.finish_turn()
     new.status("waiting", "permission prompt")
     assert not waiter().is_at_rest
+
+
+def test_a_first_turn_goes_on_while_its_transcript_has_no_prompt_yet(make):
+    s = make(asked=False)
+    s.wait(MINUTE)
+    s.status("busy")
+    machine = s.waiter(hooked=False)
+    s.write({"type": "mode"})
+    s.step()
+    assert not machine.is_at_rest

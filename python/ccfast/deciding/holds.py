@@ -20,21 +20,22 @@ class Holds:
         self.live: tuple[Work, ...] = ()  # less what the client's own state has denied for long enough
         self.deadline_ms = NEVER  # when a denial will have lasted long enough
         self._timers: dict[str, Timer] = {}
-        self._denied_ms: dict[tuple[str, int], int] = {}  # when each denial counts, or did
+        self._denied_ms: dict[tuple[str, int], int] = {}  # by id and launch, when each denial counts
+        self._dead: set[tuple[str, int]] = set()
         self._old_agents: list[str] = []  # their shells may show up only after they have ended
 
     def look(self, seen: Observation) -> None:
         """Old clients write nothing when a person kills a task, so what is once dead stays dead."""
-        earlier, self._denied_ms = self._denied_ms, {}
-        for work in seen.work:
-            due_ms = earlier.get(name := (work.id, work.launch), NEVER)
-            if work.denial_ms is not None:
-                self._denied_ms[name] = min(due_ms, seen.now_ms + work.denial_ms)
-            elif due_ms == 0:
-                self._denied_ms[name] = 0
-        self._denied_ms = {name: ms * (ms > seen.now_ms) for name, ms in self._denied_ms.items()}
-        self.live = tuple(work for work in seen.work if self._denied_ms.get((work.id, work.launch)) != 0)
-        self.deadline_ms = min(filter(None, self._denied_ms.values()), default=NEVER)
+        self._dead &= {(work.id, work.launch) for work in seen.work}
+        denied_ms = {
+            name: min(self._denied_ms.get(name, NEVER), seen.now_ms + work.denial_ms)
+            for work in seen.work
+            if work.denial_ms is not None and (name := (work.id, work.launch)) not in self._dead
+        }
+        self._denied_ms = {name: due_ms for name, due_ms in denied_ms.items() if due_ms > seen.now_ms}
+        self._dead |= denied_ms.keys() - self._denied_ms.keys()
+        self.live = tuple(work for work in seen.work if (work.id, work.launch) not in self._dead)
+        self.deadline_ms = min(self._denied_ms.values(), default=NEVER)
 
     def review(self, seen: Observation) -> None:
         """Starts and drops timers. For when no turn runs and none is queued, which could arm work again."""

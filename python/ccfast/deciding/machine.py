@@ -91,7 +91,7 @@ class Machine:
         self.fault = ""
         self.holds, self.dialog, self._news = Holds(), Dialog(), News()
         self._prompts = self._sessions = self._turn = self._stop = 0  # the last of each that was taken in
-        self._spell = -1  # of the status that it came to rest in
+        self._spell: int | None = None  # of the status that it came to rest in
         self._paused_ms = 0  # when it began to hold
         self._rest = IDLE  # where it last came to rest
         self._held: set[str] = set()  # the ids that have held since the turn ended; "" for queued input
@@ -210,7 +210,7 @@ class Machine:
             self.holds.review(seen)
         self.holding = self.holds.holding(seen.now_ms, rules)
         if self.phase is HOLDING:
-            return self._holding(seen, rules)
+            return self._holding(seen)
         if self.phase is CONFIRMING:
             return self._confirming(seen, rules)
         return self._busy(seen) if self.phase is BUSY else self._resting(seen)
@@ -243,7 +243,7 @@ class Machine:
         end_ms = stop.at_ms + (SLOW_HOOK_MS if seen.status is Status.BUSY else SETTLE_MS)
         return HOLDING if stop.is_settled or seen.exit or seen.now_ms >= end_ms else end_ms
 
-    def _holding(self, seen: Observation, rules: Rules) -> Phase | int:
+    def _holding(self, seen: Observation) -> Phase | int:
         if seen.queued:
             self._held.add("")
             return NEVER if seen.status is Status.PANEL else seen.now_ms + QUEUE_POLL_MS

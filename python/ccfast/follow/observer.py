@@ -2,7 +2,7 @@
 
 import os
 
-from ccfast import processes
+from ccfast import jsonio, processes
 from ccfast.claude import registry, status, teams
 from ccfast.claude.audience import is_scripted
 from ccfast.claude.reply import Reply, last_reply
@@ -134,14 +134,14 @@ class Observer:
         return detailed(card)
 
     def _read_record(self) -> None:
-        evidence = self.evidence
-        if record := registry.read(evidence.pid):
+        """A record that is being rewritten leaves the last one standing. A whole one may be another's."""
+        evidence, record = self.evidence, registry.read(self.evidence.pid)
+        is_whole = not record and jsonio.read_object(registry.record_path(evidence.pid)) is not None
+        if record := record or (registry.read(evidence.pid) if is_whole else None):
             evidence.saw_record(record)
             if not self._is_hooked:
                 evidence.switch(record.session_id, self.clock.wall_ms())
-        self._is_anothers = (
-            not record and bool(evidence.record) and os.path.exists(registry.record_path(evidence.pid))
-        )
+        self._is_anothers = is_whole and not record
 
     def _status(self, record: registry.Session | None) -> Status:
         has_shells = any(task["kind"] == "shell" for task in self.report["running"])
