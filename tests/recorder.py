@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from pathlib import Path
 
 from ccfast import paths
@@ -24,7 +25,11 @@ class Recorder:
         path.write_text(f'channels = ["command"]\ncommand = {json.dumps(self.command)}\n{more}')
 
     def all(self):
-        return [json.loads(path.read_bytes()) for path in sorted(self.folder.glob("*.json"))]
+        try:
+            return [json.loads(path.read_bytes()) for path in sorted(self.folder.glob("*.json"))]
+        except PermissionError:  # on Windows, for the moment of a rename
+            time.sleep(0.05)
+            return self.all()
 
     def kinds(self):
         return [alert.get("kind", "wrapped") for alert in self.all()]

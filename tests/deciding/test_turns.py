@@ -8,6 +8,7 @@ from ccfast.follow.evidence import Evidence
 from ccfast.follow.follower import Follower
 from ccfast.synthetic import notice
 from tests.deciding.simulation import DONE, FAILED, PID
+from tests.support import linux_only
 from tests.transcripts import HOUR, MINUTE, monitor_event
 
 
@@ -375,6 +376,7 @@ def test_a_follower_that_starts_late_does_not_ring_for_what_is_over(new, ending)
     assert (new.alerts, new.state) == ([], "finished" if ending == "answered" else "failed")
 
 
+@linux_only
 def test_the_record_of_another_containers_client_says_nothing(new):
     new.start("b")
     new.finish_turn()

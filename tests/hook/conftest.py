@@ -63,7 +63,10 @@ def is_settled():
     if any(notes.waiting(folder) or list(Path(folder).glob("*.taken")) for folder in folders):
         return False
     known = {pid: memory.load(folder) for folder in folders if (pid := notes.holder(folder))}
-    launchers = {psutil.Process(pid).ppid() for pid in known} if sys.platform == "win32" else set()
+    try:
+        launchers = {psutil.Process(pid).ppid() for pid in known} if sys.platform == "win32" else set()
+    except psutil.NoSuchProcess:  # it has just left
+        return False
     return all(follower.pid in {*known, *launchers} for follower in followers()) and all(
         each
         and not (each.unsent or each.machine.dialog.is_pending)
@@ -79,9 +82,8 @@ class Client(Transcript):
         super().__init__(path, live=True, **options)
         self.engine, self.command = engine, [shutil.which("ccfast-hook")]
         script = Path(__file__).with_name("stand_in.py")
-        self.process = subprocess.Popen(
-            [sys.executable, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
-        )
+        python = sys._base_executable  # on Windows a venv's is a launcher, whose pid is not the client's
+        self.process = subprocess.Popen([python, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.run(
             b"", command=[sys.executable, "-c", ""]
         )  # what it writes from here on is from after its start

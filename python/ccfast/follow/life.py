@@ -101,10 +101,10 @@ class Life:
             if not self._courier.is_busy and self._is_over():
                 break
             self._sleep()
+        watch.close()  # first, since Windows keeps a folder that is watched
         if self._post:
             self._post.release(clear=self._has_gone and not notes.waiting(self._post.folder))
             upkeep.sweep_if_due()
-        watch.close()
         return self._successor
 
     def _is_due(self) -> bool:
