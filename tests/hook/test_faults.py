@@ -12,7 +12,7 @@ import pytest
 
 import ccfast
 from ccfast import paths
-from ccfast.follow import board
+from ccfast.follow import board, journal
 from ccfast.hook import client as hook_client
 from ccfast.hook import notes
 from ccfast.synthetic import notice
@@ -248,7 +248,9 @@ def test_a_hold_outlasts_the_package(client, alerts, settled, home):
     shutil.copytree(Path(ccfast.__file__).parent, copy)
     start = f"import sys; sys.path.insert(0, {str(copy.parent)!r}); from ccfast.hook.twin import main; main()"
     client.command = [sys.executable, "-c", start]
-    hold_a_shell(client)
+    client.shell("b")
+    client.finish_turn(running=[listed("b", command="make")])
+    eventually(journal.read)  # where Python starts slowly, the hold is over by now
     shutil.rmtree(copy, ignore_errors=True)
     with client.path.open("ab", 0) as transcript:  # enough for the Python engine to start its filter
         transcript.write(b'{"type":"progress","data":"' + b"x" * 2_000_000 + b'"}\n')
