@@ -122,12 +122,14 @@ class WorkReader:
         return is_unlaunched and task["description"] in self._additions.monitors
 
     def _unlisted_shells(self, report: Report, moment: Moment) -> list[Task]:
-        """Without a Stop's list, only processes show a subagent's shells and those from before `/clear`."""
+        """Until a Stop lists them, only processes show the shells of subagents, `!` and before `/clear`."""
         evidence, stopped = self._evidence, self._evidence.last_stop
         if not evidence.record or evidence.record.status != "shell":
             return []
-        if stopped and not stopped.note.payload.fault:
+        if stopped and not stopped.note.payload.fault and stopped.note.at_ms >= report["turn"]["prompt_ms"]:
             return []
+        if (is_bg := evidence.record.kind == "bg") and not os.path.exists(evidence.path):
+            return []  # its records are still to be copied
         from ccfast.claude import children
 
         known = {task["id"] for task in report["running"] if task["kind"] in ("shell", "monitor")}
@@ -135,10 +137,8 @@ class WorkReader:
         self.pids |= {shell.process.pid for shell in found.values()}
         if found or known or self._additions.monitors:
             return [_task(name, "shell", command=shell.command) for name, shell in found.items()]
-        unseen = [_task("unseen", "shell", "a background command")]
-        if evidence.record.kind != "bg":
-            return unseen
-        return (self._adopted_shells(moment) or unseen) if os.path.exists(evidence.path) else []
+        adopted = self._adopted_shells(moment) if is_bg else []
+        return adopted or [_task("unseen", "shell", "a background command")]
 
     def _adopted_shells(self, moment: Moment) -> list[Task]:
         """A session keeps its shells when it moves to the background. Only the copied records show them."""
