@@ -123,10 +123,16 @@ class Machine:
             if seen.exit is Exit.ENDED and seen.is_attended and not self._actions:
                 self._actions.append(Withdraw(is_input=False))
             self._actions[:0] = self.dialog.step(seen, rules)
-            self._is_starting = self.phase is IDLE and seen.now_ms < seen.ready_ms
-            ready_ms = seen.ready_ms if self._is_starting else NEVER
+            ready_ms = self._ready_ms(seen)
+            self._is_starting = ready_ms != NEVER
             self.deadline_ms = min(result, ready_ms, self.holds.deadline_ms, self.dialog.deadline_ms)
         return self._actions
+
+    def _ready_ms(self, seen: Observation) -> int:
+        """When to look again, if a turn may be about to start though the phase is one of rest."""
+        if self.phase in (INTERRUPTED, FAILED) and seen.queued and seen.status is not Status.PANEL:
+            return seen.now_ms + QUEUE_POLL_MS
+        return seen.ready_ms if self.phase is IDLE and seen.now_ms < seen.ready_ms else NEVER
 
     def _enter(self, phase: Phase, seen: Observation) -> None:
         assert (self.phase, phase) in MOVES or (ANY, phase) in MOVES, (self.phase, phase)
