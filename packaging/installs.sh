@@ -25,7 +25,9 @@ mkdir "$work/bin"
 for program in "$(uv run --no-project printenv UV)" git basename sed uname; do
   ln -s "$(command -v "$program")" "$work/bin"
 done
+# With Rust, a build from source is not optimised: the wheel tries the real profile, and these only the route.
 rust=(
+  CARGO_PROFILE_RELEASE_{OPT_LEVEL=0,LTO=off,CODEGEN_UNITS=16}
   PATH="$work/bin:$(dirname "$(command -v cargo)"):/usr/bin:/bin" RUSTUP_HOME="$(rustup show home)"
   CARGO_HOME="${CARGO_HOME:-$HOME/.cargo}" CARGO_TARGET_DIR="$CARGO_TARGET_DIR"
 )
