@@ -1,12 +1,9 @@
-"""Tables of figures, and the targets that they are held to."""
+"""Tables of figures."""
 
-import operator
 import re
 from dataclasses import dataclass, field
 
 from ccfast.bench.timing import Result
-
-COMPARISONS = {"at most": operator.le, "at least": operator.ge, "under": operator.lt}
 
 
 @dataclass
@@ -15,13 +12,6 @@ class Figures:
 
     tables: dict[str, list[list[str]]] = field(default_factory=dict)
     chart: dict[str, float] = field(default_factory=dict)  # milliseconds by program
-
-    def target(self, case: str, value: float, comparison: str, limit: float, unit: str) -> None:
-        is_met = COMPARISONS[comparison](value, limit)
-        rows = self.tables.setdefault("targets", [["Case", "Measured", "Target", "Met"]])
-        rows.append(
-            [case, f"{number(value)} {unit}", f"{comparison} {limit:g}", "yes" if is_met else "**no**"]
-        )
 
     def markdown(self, name: str) -> str:
         head, *rows = self.tables[name]

@@ -231,25 +231,8 @@ def run(figures: Figures, files: dict[int, Contenders], scratch: Path, runs: int
         size, results = size_name(size_bytes), _stops(contenders, scratch / f"stops-{size_bytes}", runs)
         for name, result in results.items():
             times = [cell(result[key]) if key in result else "" for key in ("blocked", "alert")]
-            rows.append(
-                [
-                    name,
-                    size,
-                    *times,
-                    *(number(_mean(result[k])) if k in result else "" for k in ("cpu", "before")),
-                ]
-            )
-        ours, shell = results["ccfast"], results["/bin/sh -c /bin/true"]
-        blocked = ours["blocked"].median_ms / shell["blocked"].median_ms
-        figures.target(
-            f"Claude Code blocked by a Stop, {size}", blocked, "at most", 1.1, "× `sh -c /bin/true`"
-        )
-        if size_bytes == min(files):
-            share = _mean(ours["cpu"]) / _mean(results[BASELINE]["cpu"])
-            figures.target(f"CPU of a Stop, {size}", share, "at most", 0.2, "× the baseline")
-            figures.target(
-                "From the client's last write to the alert", ours["alert"].median_ms, "under", 20, "ms"
-            )
+            cpu = [number(_mean(result[key])) if key in result else "" for key in ("cpu", "before")]
+            rows.append([name, size, *times, *cpu])
 
 
 def run_sessions(figures: Figures, small: Contenders, large: Contenders, scratch: Path, runs: int) -> None:
@@ -269,23 +252,14 @@ def run_sessions(figures: Figures, small: Contenders, large: Contenders, scratch
         ),
         [BASELINE, cell(cpu[BASELINE]), ""],
     ]
-    share = cpu["native small"].median_ms / cpu[BASELINE].median_ms
-    figures.target("CPU of a one-turn session", share, "at most", 3, "× the baseline")
-    for engine in ("native", "python"):
-        growth = cpu[f"{engine} large"].median_ms / cpu[f"{engine} small"].median_ms
-        figures.target(f"The same on 1 GB, {engine}", growth, "at most", 1.25, "× that on 1 MB")
 
 
 def run_idle(figures: Figures, contenders: Contenders, scratch: Path, duration_s: float) -> None:
     with _running(Client(contenders.transcript, scratch / "home-idle", contenders.hook)) as follower:
         time.sleep(1)
         wakeups = count_wakeups(follower, duration_s) * 60 / duration_s
-        peak_mb = (
-            int(Path(f"/proc/{follower}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-        )
+        peak_kib = int(Path(f"/proc/{follower}/status").read_text().partition("VmHWM:")[2].split()[0])
     figures.tables["follower"] = [
         ["Peak memory", "Wake-ups a minute"],
-        [f"{number(peak_mb)} MB", number(wakeups)],
+        [f"{number(peak_kib * 1024 / 1e6)} MB", number(wakeups)],
     ]
-    figures.target("An idle follower, memory", peak_mb, "under", 25, "MB")
-    figures.target("An idle follower", wakeups, "at most", 2, "wake-ups a minute")

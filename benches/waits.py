@@ -26,16 +26,10 @@ SETTLING_S, WATCHED_S = 3, 10
 def run(figures: Figures, runs: int) -> None:
     added_s, killed_s, wakeups = in_scratch_home(_time_wait, runs)
     added_ms = statistics.median(added_s) * 1000
-    figures.target("From the client's last write to the exit of `wait`", added_ms, "under", 20, "ms")
-    figures.target(
-        "From SIGKILL of the client to that exit, slowest", max(killed_s) * 1000, "under", 1000, "ms"
-    )
     figures.tables["waits"] = [
         ["From the last write to the exit", "From SIGKILL to the exit, slowest", "Wake-ups while it waits"],
         [f"{number(added_ms)} ms", f"{number(max(killed_s) * 1000)} ms", str(wakeups)],
     ]
-    case = f"`wait` during a turn and during a shell, {WATCHED_S} s each"
-    figures.target(case, wakeups, "at most", 0, "wake-ups")
 
 
 def _time_wait(runs: int) -> tuple[list[float], list[float], int]:

@@ -184,7 +184,7 @@ def test_example_chain_two_sessions(claude, model, gate, spawn):
     api.type(model.script(background_shell(build.command), say("Started."), say("Added /users.")))
     api.wait_for_status("shell")
     chain = spawn("-c", example("Chain two sessions"), program=["sh"])
-    api.wait_for_screen("asked to be told when this session is next idle")
+    chain.wait_until_it_has_scanned()
     chain.keeps_running(LONGER_THAN_A_NOTICE_S)
     assert not model.heard("Sent by a program")
     build.open()

@@ -48,7 +48,7 @@ async def test_turn_returns_while_a_shell_runs():
             fake.prompt()
             fake.launch_shell("make")
             fake.end_turn("shell", "Started.")
-            assert await ending(task) == ("finished", "Started.", ["make"])
+            assert await ending(task) == ("finished", "Started.", [])
 
 
 async def test_a_deadline_needs_no_further_event():

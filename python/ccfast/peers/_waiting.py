@@ -136,6 +136,8 @@ async def _see(
     if seen.exit is Exit.MOVED and (successor := await _successor(onlooker)):
         return await _see(client, successor, None, scope, on_change)
     outcome = _outcome(onlooker, seen, _has_taken(before, seen))
+    if scope is Scope.TURN:
+        outcome = replace(outcome, running=[])
     return outcome if shares_replies else replace(outcome, detail="", reply="")
 
 
