@@ -1,4 +1,4 @@
-"""Hooks that can wake Claude, fallback wake-ups and awaited peers: which of them a prompt waits for."""
+"""Hooks that can wake Claude, wake-ups and awaited peers: which of them a prompt waits for."""
 
 import json
 from pathlib import Path
@@ -45,17 +45,6 @@ def test_a_hook_that_listens_from_the_sessions_start_holds_nothing(new, home, mo
 def schedule(s, delay_ms):
     s.crons = [{"id": f"w{s.now_ms}", "prompt": "Check again", "loop": True}]
     s.tool("ScheduleWakeup", {"scheduledFor": s.now_ms + delay_ms})
-
-
-def test_a_fallback_wake_up_holds_no_alert_once_the_work_has_reported(s):
-    s.start("a", "subagent")
-    schedule(s, 10 * MINUTE)
-    s.finish_turn()
-    s.wait(MINUTE)
-    assert s.alerts == []
-    s.end("a")
-    s.wait(1100)
-    assert [alert[0] for alert in s.alerts] == ["lingering"]
 
 
 def test_a_wake_up_that_is_set_after_the_work_has_reported_holds(s):

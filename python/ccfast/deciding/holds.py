@@ -80,4 +80,4 @@ class Holds:
         end_ms = since_ms + rules.linger_ms
         if work.is_endless or rules.scope is Scope.TURN or (work.due_ms or 0) > end_ms:
             return now_ms
-        return now_ms if rules.scope is Scope.PROMPT and (is_old or work.seems_endless) else end_ms
+        return now_ms if rules.scope is Scope.PROMPT and (is_old or work.is_listening) else end_ms

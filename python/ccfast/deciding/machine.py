@@ -185,7 +185,7 @@ class Machine:
             self._actions.append(Withdraw(is_input=False))
 
     def _leave(self, seen: Observation) -> None:
-        """The client has gone in mid-work. A script's run always ends by killing its shells."""
+        """The client has gone in mid-work. A script's run may end with shells left, and still be answered."""
         is_answered = self.phase in (HOLDING, CONFIRMING)
         is_scripted = seen.exit is Exit.ENDED and not seen.is_attended
         if is_answered and (not self._held or (is_scripted and not self.holds.has_agents)):

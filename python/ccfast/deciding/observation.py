@@ -96,7 +96,7 @@ class Work(NamedTuple):
         key: The same for a monitor that is armed again, and for each tick of a loop.
         launch: Differs if the same id is started again.
         will_end: It is a subagent or the like, and not something that may run for good.
-        seems_endless: It looks like a server, or like a wake-up that is not needed. That is only a guess.
+        is_listening: It looks like a server, which is only a guess.
         denial_ms: If set, the client's own state says that it is over. That must last this long to count.
         parent: The key of the subagent that started it.
     """
@@ -106,7 +106,7 @@ class Work(NamedTuple):
     launch: int = 0
     will_end: bool = False
     is_endless: bool = False
-    seems_endless: bool = False
+    is_listening: bool = False
     denial_ms: int | None = None
     parent: str = ""
     started_ms: int | None = None

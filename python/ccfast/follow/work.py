@@ -29,7 +29,6 @@ class WorkReader:
         # By id and start, the peer or pane that does the work. A later one can have the same name.
         self._owners: dict[tuple[str, int], registry.Session | None] = {}
         self._history: Scanner | None = None  # reads what earlier clients wrote too
-        self._noticed_ms = 0  # when a task's end last began a turn
         self._agents: dict[str, None] = {}  # the latest subagents
         self._parents: dict[str, str] = {}
 
@@ -51,8 +50,6 @@ class WorkReader:
         self.tasks = {task["id"]: task for task in tasks}
         self._parents = {name: self._parents[name] for name in self._parents.keys() & self.tasks}
         self._owners = {key: self._owners[key] for key in self._owners.keys() & map(_launch, tasks)}
-        if report["turn"]["cause"] == "notice":
-            self._noticed_ms = report["turn"]["started_ms"]
         self.listening &= self.tasks.keys()
         return [self._checked(task, self._work(task, config, moment), report, moment) for task in tasks]
 
@@ -64,8 +61,6 @@ class WorkReader:
             self._parents[name] = teams.launcher_of(name, evidence.path, self._agents)
         listed_ms = evidence.stopped.note.at_ms if evidence.stopped else 0
         set_ms = task["started_ms"] or moment.wall_ms
-        # Claude sets a wake-up in case a task never reports. The task has, and Claude has set no other.
-        is_fallback = is_loop and set_ms < self._noticed_ms
         # A pause of the whole limit is never waited for, however long the turn went on after setting it.
         is_distant = is_loop and round((task["due_ms"] - set_ms) / 1000) >= config.linger_seconds
         return Work(
@@ -74,7 +69,7 @@ class WorkReader:
             launch=task["started_ms"],
             will_end=kind not in MAY_NEVER_END and not task["resting"],
             is_endless=is_distant or config.is_endless(task),
-            seems_endless=is_fallback or name in self.listening,
+            is_listening=name in self.listening,
             denial_ms=status.denial_ms(evidence.record, kind, task["started_ms"] or listed_ms),
             parent=self._parents.get(name, ""),
             started_ms=moment.past(task["started_ms"]) if task["started_ms"] else None,

@@ -93,6 +93,12 @@ class Mailbox:
         self._subscriptions[sender.pid] = own
         return True
 
+    def make_room(self, has_gone: Callable[[int], bool]) -> None:
+        """A waiter that times out exits without a word, and would keep its place."""
+        if self.subscribers >= self._limits.subscribers:
+            for pid in list(filter(has_gone, self._subscriptions)):
+                self.subscribers -= len(self._subscriptions.pop(pid))
+
     def receive(self, message: Message, now_s: float) -> bool:
         """Returns whether the message is now held."""
         if self.inbound == "refuse":

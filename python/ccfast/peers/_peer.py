@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from typing import Self
 
+from ccfast import processes
 from ccfast.peers import _controls, _envelope, _registry
 from ccfast.peers._client import MAX_OWED, Client
 from ccfast.peers._controls import Inbound
@@ -128,6 +129,7 @@ class Peer(Client):
 
     def _subscribed(self, frame: Subscribe, pid: int) -> None:
         sender, loop = self._sender(pid, frame.address), asyncio.get_running_loop()
+        self._mailbox.make_room(lambda other: other > 0 and processes.start_token(other) is None)
         if self._closing and not self._mailbox.idle and self.inbound != "refuse":
             self._answer(sender, Notice(frame.id, "exited"))
         elif sender.address and self._mailbox.subscribe(sender, frame.id, loop.time()) and self._on_subscribe:
