@@ -82,7 +82,8 @@ class Client(Transcript):
         super().__init__(path, live=True, **options)
         self.engine, self.command = engine, [shutil.which("ccfast-hook")]
         script = Path(__file__).with_name("stand_in.py")
-        python = sys._base_executable  # on Windows a venv's is a launcher, whose pid is not the client's
+        # On Windows a venv's Python is a launcher, whose pid would not be the client's.
+        python = sys._base_executable if sys.platform == "win32" else sys.executable
         self.process = subprocess.Popen([python, script], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.run(
             b"", command=[sys.executable, "-c", ""]
