@@ -26,7 +26,10 @@ emulate() {
 }
 mv "$venv/bin/ccfast-hook"{,.aarch64}
 emulate "$venv/bin/ccfast-hook"{,.aarch64}
-emulate "$venv/bin/python" "$work/python/bin/python$version"
+rm -f "$work/python/bin/python" # a link, through which the real one would be overwritten
+for python in {"$venv","$work/python"}/bin/python; do
+  emulate "$python" "$work/python/bin/python$version"
+done
 
 (($#)) || set -- tests/core tests/hook -n "$(nproc)" -k "not memory_cap" # the cap would fall on the emulator
 isolated "$work" "$venv/bin/python" packaging/smoke.py native "$venv/bin"
