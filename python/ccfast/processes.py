@@ -9,10 +9,10 @@ SYS_PIDFD_OPEN = 434
 PR_SET_NAME = 15
 
 
-def _stat(pid: int) -> list[bytes] | None:
+def _stat(pid: int, name: str = "stat") -> list[bytes] | None:
     """The fields of /proc/PID/stat from the third on, or None if the process has gone or is a zombie."""
     try:
-        with open(f"/proc/{pid}/stat", "rb", 0) as file:
+        with open(f"/proc/{pid}/{name}", "rb", 0) as file:
             fields = file.read().rpartition(b")")[2].split()
     except OSError:
         return None
@@ -25,7 +25,8 @@ def start_token(pid: int) -> str | None:
     On Linux it equals the `procStart` of Claude Code's registry.
     """
     if sys.platform == "linux":
-        fields = _stat(pid)
+        # qemu makes up a process's own /proc/PID/stat, with another start than other processes see.
+        fields = _stat(pid, f"task/{pid}/stat")
         return fields[19].decode() if fields else None
     import psutil
 
