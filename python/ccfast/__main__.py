@@ -14,7 +14,7 @@ def main() -> None:
 
         twin.main(sys.argv[2:])
     else:
-        # Imports make many objects and no garbage. Looking for it then, and at exit, is a sixth of a start.
+        # Imports make many objects and no garbage. Collecting then, and at exit, takes a sixth of a start.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
         from ccfast.cli import cli

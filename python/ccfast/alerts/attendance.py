@@ -1,4 +1,4 @@
-"""What follows when no person is waiting for a client."""
+"""Which alerts of unattended and nested clients are kept from the person."""
 
 from ccfast.alerts.alert import Alert
 from ccfast.config import Config

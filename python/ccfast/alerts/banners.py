@@ -1,4 +1,4 @@
-"""What each client has on show, kept in files so that any process can take it down."""
+"""Which banner each client has up, kept in files so that any process can take it down."""
 
 import os
 import sys
@@ -28,7 +28,7 @@ def stays(alert: Alert) -> bool:
 
 
 def on_click(alert: Alert) -> list[str]:
-    """The command that lands in the alert's session, if there is one. No project's code can stand in."""
+    """The command that focuses the alert's session, if there is one. It imports nothing from a project."""
     if not alert.client_pid or alert.is_sample:
         return []
     return [sys.executable, "-E", "-P", "-m", "ccfast.focus", str(alert.client_pid)]
@@ -39,7 +39,7 @@ def _path(alert: Alert, channel: str) -> str:
 
 
 def swap(alert: Alert, channel: str, handle: str) -> str | None:
-    """Keeps what the channel needs to take this banner down. Returns that of the client's last, if other."""
+    """Stores the handle that takes this banner down. Returns the client's previous one, if it differs."""
     older = (jsonio.read_object(_path(alert, channel)) or {}).get("handle", handle)
     with suppress(OSError), os.scandir(paths.make_state_dir("banners")) as entries:
         files.write_atomically(_path(alert, channel), jsonio.dump({"kind": alert.kind, "handle": handle}))

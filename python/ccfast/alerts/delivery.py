@@ -163,7 +163,7 @@ class _Delivery:
         for thread in threads:
             try:
                 thread.start()
-            except RuntimeError:  # no thread to be had
+            except RuntimeError:  # the limit on threads is reached
                 thread.run()
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join(max(0, deadline - time.monotonic()))

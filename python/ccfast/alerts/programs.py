@@ -100,7 +100,7 @@ def run(
 
 
 def run_first(attempts: Sequence[tuple[Sequence[str], bytes]], timeout_s: float, missing: str) -> None:
-    """Tries each installed program with its input, until one succeeds or hangs. That may have been heard."""
+    """Tries each installed program with its input, until one succeeds, or hangs and may have been heard."""
     failure = Failure(missing)
     for argv, stdin in attempts:
         if find(argv[0]):

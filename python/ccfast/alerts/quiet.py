@@ -9,7 +9,7 @@ from ccfast.alerts.alert import Alert
 from ccfast.config import Config
 
 FOREVER = float("inf")
-LATEST = 2**34  # later times are damage, and not every system can show them
+LATEST = 2**34  # a later time means a damaged file, and not every system can show it
 
 
 def _mute_file() -> str:

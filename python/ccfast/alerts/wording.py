@@ -59,7 +59,7 @@ _SPOKEN: dict[str, dict[str, tuple[str, ...]]] = {
         "input": ("{project}が", "入力を待っているよ"),
     },
     # For espeak, which cannot read kanji. The particle を is spelt as it sounds.
-    # It spells out a Latin name, and without a pause after that, the kana too.
+    # espeak spells out a Latin name letter by letter, and the kana too unless a comma comes between.
     "kana": {
         "done": ("{project}、", "さぎょうがかんりょうしたよ"),
         "lingering": ("{project}、", "さぎょうがいちだんらくしたよ"),

@@ -12,7 +12,7 @@ BLOCKING_STATUS = 2
 
 
 def run(argv: Sequence[str], alert: Alert, timeout_s: float) -> None:
-    """Raises `programs.Blocked` if the command turns out to be a gate, which a wrapper has disarmed."""
+    """Raises `programs.Blocked` if the command tries to block the Stop, which a wrapped hook cannot do."""
     cwd = alert.cwd if os.path.isdir(alert.cwd) else None
     # Not a pipe, which a player that the notifier leaves in the background would hold open.
     with tempfile.TemporaryFile() as output:

@@ -1,1 +1,1 @@
-"""All that is known of Claude Code, as typed values. Differences between its versions end here."""
+"""All that is known of Claude Code, as typed values. Only this package deals with its versions."""

@@ -17,7 +17,7 @@ def is_scripted(entrypoint: str) -> bool:
 def audience(session: Session | None, pid: int) -> str:
     """`attended`, `unattended` or `nested`, for a process that has the environment of the client's hooks.
 
-    Call it as early as possible: some signs go when the client exits.
+    Call it as early as possible: some signs disappear when the client exits.
     """
     if session and session.kind == "bg":  # a person sent it there, and has to answer its questions
         return "attended"
@@ -30,18 +30,19 @@ def audience(session: Session | None, pid: int) -> str:
 
 
 def _is_nested(pid: int, is_attended: bool) -> bool:
-    """A client gives every hook the same variables, so it is the client's own that tell who started it."""
+    """Reads the client's own environment, since a hook's looks the same whoever started the client."""
     argv = processes.command_line(pid)
     if "--agent-id" in argv and "--team-name" in argv:
         return True
-    if "CLAUDECODE" not in os.environ:  # a nested client would have handed it down
+    if "CLAUDECODE" not in os.environ:  # a nested client's hooks would inherit it
         return False
     inherited = processes.environment(pid)
     outer = inherited.get("CLAUDE_PID", "")
     if not outer.isdecimal():
-        # The client has exited, or the outer one is old. Its shell tool sets this, and hooks only inherit it.
+        # The client has exited, or the outer one is too old to set CLAUDE_PID. Only a client's Bash tool
+        # sets CLAUDE_CODE_EXECPATH, so it shows that an outer client started this one.
         return "CLAUDE_CODE_EXECPATH" in (inherited or os.environ)
-    # The variables linger in an editor or a tmux server that a client once opened for the person.
+    # CLAUDE_PID also stays set in an editor or a tmux server that a client once opened for the person.
     if is_attended:
         return _descends_from(pid, int(outer))
     return int(outer) != pid and processes.start_token(int(outer)) is not None

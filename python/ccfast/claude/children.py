@@ -27,7 +27,7 @@ class Shell(NamedTuple):
 
     @property
     def command(self) -> str:
-        """The client runs it through `eval`, after a few lines of its own that have one too."""
+        """The argument of the last `eval`. The client's set-up lines before it have an `eval` too."""
         with suppress(psutil.Error, ValueError, IndexError):
             words = shlex.split(self.process.cmdline()[-1])
             return words[-words[::-1].index("eval")]
@@ -42,7 +42,7 @@ class Sample(NamedTuple):
 
 
 def command_lines(pid: int) -> Iterator[tuple[int, list[str]]]:
-    """Those of the children that may be hooks. Each leads a session, which an MCP server does not."""
+    """Those of the children that may be hooks. A hook is a POSIX session leader; an MCP server is not."""
     for child in _children(pid):
         with suppress(psutil.Error, OSError):
             if sys.platform == "win32" or os.getsid(child.pid) == child.pid:

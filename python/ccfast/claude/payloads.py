@@ -28,10 +28,11 @@ class Payload(NamedTuple):
     Attributes:
         fault: For StopFailure, the kind of error.
         reason: Why a session ended.
-        call: How it tells of a dialog, if it does.
-        asked: What that dialog is about. Never a command line, which may hold a key.
+        call: How it reports a dialog, if it does.
+        asked: What that dialog is about. Never a command line, which may hold a secret.
         loops: The ids of the wake-ups that Claude sets anew at each tick.
-        is_notice: The prompt is the client's own word that a task has ended.
+        is_agents: It comes from a subagent, and not from the main agent.
+        is_notice: The prompt is the client's notice that a task has ended, and no person typed it.
     """
 
     event: str = "Stop"

@@ -37,8 +37,8 @@ def additions(cwd: str, argv: Sequence[str]) -> Additions:
 def runs(command: str, argv: Sequence[str]) -> bool:
     """Whether a process is that hook.
 
-    The client or a shell may have filled in its variables. A shell or a launcher may have become the script
-    that it names last, which leaves only the end of the command.
+    The client or a shell may have expanded the variables in `command`. A shell or a launcher may also have
+    exec'd the last script that it names, so that `argv` has only the command's end, from that script on.
     """
 
     def bare(line: str) -> str:

@@ -10,7 +10,7 @@ from ccfast import jsonio, paths, processes
 from ccfast.jsonio import system_text, text
 from ccfast.text import one_line
 
-# The `kind` of a process that is registered only so that notices come with their status line.
+# The `kind` of a process that only asks. If it had no record, notices to it would lack the status line.
 ASKER = "asker"
 # Records are rewritten in place, so a reader can catch one empty.
 REREAD_DELAYS_S = (0.002, 0.02)
@@ -124,10 +124,10 @@ def record_path(pid: int) -> str:
 
 
 def _is_anothers(pid: int, token: str, record: dict[str, Any]) -> bool:
-    """It was left by an earlier holder of the pid, or is that of a client in another container."""
+    """Whether the record is from an earlier process with this pid, or from one in another container."""
     if sys.platform == "linux" and "procStart" in record:
         return str(record["procStart"]) != token
-    # Elsewhere the form of `procStart` is hearsay. But no process is younger than its own record.
+    # Elsewhere the format of `procStart` is unverified. A record older than the process is another's.
     return 0 < _time(record, "startedAt") < processes.started_ms(pid) - CLOCK_SLACK_MS
 
 

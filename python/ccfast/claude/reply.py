@@ -1,4 +1,4 @@
-"""A session's last reply, from the end of its transcript, for a turn that no hook has told of."""
+"""A session's last reply, from the end of its transcript, for a turn that no hook has reported."""
 
 import os
 from collections.abc import Iterator

@@ -7,9 +7,9 @@ from ccfast.deciding.observation import Status
 
 # The first version seen to say `shell`. 2.1.140 says `busy` while a shell runs.
 SHELL_STATUS_SINCE = (2, 1, 259)
-# The client is idle for a moment between chained turns, and for longer before a teammate's word starts one.
+# The client is idle for a moment between chained turns, and for longer before a teammate's message.
 DENIAL_MS, TEAMMATE_DENIAL_MS = 1000, 5000
-# A new client is idle at first, even if it was given a prompt. A script's waits for its MCP servers.
+# A new client is idle at first, even if it was given a prompt. `claude -p` waits for its MCP servers.
 START_MS, BACKGROUND_START_MS, SCRIPT_START_MS = 2000, 5000, 60_000
 
 
@@ -21,7 +21,7 @@ def ready_ms(session: Session) -> int:
 
 
 def meaning(session: Session | None, *, may_have_shells: bool, has_panes: bool) -> Status:
-    """A lead is `busy` for as long as a teammate exists in a pane, even an idle one."""
+    """A team's lead says `busy` for as long as it has a teammate in a pane, even an idle one."""
     if session is None or not session.status:
         return Status.NONE
     if session.status == "waiting":

@@ -25,7 +25,7 @@ def subagents_folder(transcript: str) -> str:
 
 
 def launcher_of(task: str, transcript: str, candidates: Collection[str]) -> str:
-    """Which of these subagents started a task, if any. Its launch is only in that one's own transcript."""
+    """Which of these subagents started a task, if any. Only that subagent's transcript has the launch."""
     for agent in candidates:
         path = os.path.join(subagents_folder(transcript), f"agent-{os.path.basename(agent)}.jsonl")
         try:

@@ -1,4 +1,4 @@
-"""Whether a dialog waits for the person. It runs beside the main phases, since no work holds it back."""
+"""Whether a dialog waits for the person. It runs beside the phases, since running work never delays it."""
 
 from enum import Enum, auto
 
@@ -14,11 +14,11 @@ from ccfast.deciding.observation import (
     Withdraw,
 )
 
-# Requests this close together are answered in one visit, and a reminder this late crossed its answer.
+# Requests this close together count as one dialog. A reminder this soon after a dialog closed is ignored.
 TOGETHER_MS = 2000
 # The client's reminder comes six seconds after the request.
 REMINDED_WITHIN_MS = 10_000
-# A hook that no follower took for this long has been seen by now.
+# A dialog's note that no follower took for this long raises no alert: the person has probably seen it.
 STALE_MS = 600_000
 
 
@@ -34,9 +34,9 @@ class Dialog:
         self.since_ms = 0
         self.deadline_ms = NEVER
         self._is_shown = False  # the client's status shows it
-        self._mark: tuple[int, ...] = ()  # it is over when this changes
+        self._mark: tuple[int, ...] = ()  # the dialog is over when these counts change
         self._asks = self._writes = 0
-        self._deaf_until_ms = 0  # reminders from before this are for a dialog that is dealt with
+        self._deaf_until_ms = 0  # earlier reminders are about a dialog that has rung or closed
 
     @property
     def is_pending(self) -> bool:
@@ -74,7 +74,7 @@ class Dialog:
     def _is_over(self, seen: Observation, ask: Ask | None) -> bool:
         if seen.exit or self._mark_of(seen) != self._mark:
             return True
-        # With no status to go by, the answer shows as the work going on.
+        # If the status does not show the dialog, a new record or a new request means that it was answered.
         has_moved = seen.writes != self._writes or (ask is not None and ask.call is Call.REQUEST)
         return not self._is_shown and has_moved and seen.now_ms >= self.since_ms + TOGETHER_MS
 

@@ -8,7 +8,7 @@ MAX_REMEMBERED = 256
 
 
 class Timer(NamedTuple):
-    """Runs from the first turn's end that the work outlasted. No prompt restarts it."""
+    """Starts at the first turn's end at which the work still runs. A new prompt only sets `is_old`."""
 
     since_ms: int
     will_end: bool
@@ -17,15 +17,15 @@ class Timer(NamedTuple):
 
 class Holds:
     def __init__(self) -> None:
-        self.live: tuple[Work, ...] = ()  # less what the client's own state has denied for long enough
-        self.deadline_ms = NEVER  # when a denial will have lasted long enough
+        self.live: tuple[Work, ...] = ()  # the observed work, except what has been proved dead
+        self.deadline_ms = NEVER  # when the next piece of work will count as dead; see `Work.denial_ms`
         self._timers: dict[str, Timer] = {}
-        self._denied_ms: dict[tuple[str, int], int] = {}  # by id and launch, when each denial counts
+        self._denied_ms: dict[tuple[str, int], int] = {}  # by id and launch, when each will count as dead
         self._dead: set[tuple[str, int]] = set()
         self._old_agents: list[str] = []  # their shells may show up only after they have ended
 
     def look(self, seen: Observation) -> None:
-        """Old clients write nothing when a person kills a task, so what is once dead stays dead."""
+        """Updates `live`. Dead work stays dead, since an old client never records that a task was killed."""
         self._dead &= {(work.id, work.launch) for work in seen.work}
         denied_ms = {
             name: min(self._denied_ms.get(name, NEVER), seen.now_ms + work.denial_ms)
@@ -38,18 +38,18 @@ class Holds:
         self.deadline_ms = min(self._denied_ms.values(), default=NEVER)
 
     def review(self, seen: Observation) -> None:
-        """Starts and drops timers. For when no turn runs and none is queued, which could arm work again."""
+        """Starts and drops timers. Call it only with no turn running or queued: one may re-arm a monitor."""
         self._timers = {work.key: self._timers.get(work.key) or self._start(work, seen) for work in self.live}
 
     def age(self) -> None:
-        """A new prompt has come, so what has a timer is from before it."""
+        """Marks all work that has a timer as old. Call it when a new prompt comes."""
         for key, timer in self._timers.items():
             if timer.will_end and not timer.is_old:
                 self._old_agents = [*self._old_agents, key][-MAX_REMEMBERED:]
             self._timers[key] = timer._replace(is_old=True)
 
     def leave_behind(self, seen: Observation) -> None:
-        """A prompt is about to be given, which need not wait for the shells that run now."""
+        """Marks the work that runs now as old, so that `send --wait` does not wait for earlier shells."""
         self.review(seen)
         self.age()
 
@@ -64,7 +64,7 @@ class Holds:
         return {name: end_ms for name, end_ms in ends.items() if end_ms > now_ms}
 
     def _start(self, work: Work, seen: Observation) -> Timer:
-        """Work from before the last turn is new only to a reader that has just begun to watch."""
+        """Work older than the last turn is timed from its launch. That happens when watching began late."""
         since_ms = max(seen.turn.ended_ms, work.started_ms or 0) if seen.turn.ended_ms else seen.now_ms
         if work.started_ms is not None and work.started_ms < seen.turn.started_ms:
             since_ms = work.started_ms

@@ -21,11 +21,11 @@ from ccfast.deciding.observation import (
 
 State = Literal["idle", "working", "needs_input", "finished", "failed"]
 
-# How long the record of a Stop's hooks is waited for, and how long while the client stays busy with them.
+# How long to wait for the record that a Stop's hooks have finished: normally, and while the client is busy.
 SETTLE_MS, SLOW_HOOK_MS = 1500, 600_000
 # The client calls itself idle for up to 0.8 s between chained turns.
 QUIET_MS = 1000
-# A queued item that is never taken ages out with no event to say so.
+# A queued item that the client never takes expires without any file changing, so the queue is polled.
 QUEUE_POLL_MS = 250
 # A finish is still announced if the next prompt follows this closely, as a script's does.
 OVERTAKEN_MS = 2000
@@ -34,7 +34,7 @@ CUT_SHORT, DIED = "cut short", "died"
 
 class Phase(Enum):
     IDLE = "idle"  # nothing has been asked
-    BUSY = "busy"  # the client is at something that is not known to be a turn, such as `/compact`
+    BUSY = "busy"  # the client is doing something that is not known to be a turn, such as `/compact`
     TURN = "turn"
     SETTLING = "settling"  # a Stop has come, and another hook may yet continue the turn
     HOLDING = "holding"  # work or queued input is outstanding
@@ -90,8 +90,8 @@ class Machine:
         self.holding: dict[str, int] = {}
         self.fault = ""
         self.holds, self.dialog, self._news = Holds(), Dialog(), News()
-        self._prompts = self._sessions = self._turn = self._stop = 0  # the last of each that was taken in
-        self._spell: int | None = None  # of the status that it came to rest in
+        self._prompts = self._sessions = self._turn = self._stop = 0  # the last count seen of each
+        self._spell: int | None = None  # `Observation.spell` when it last came to rest
         self._paused_ms = 0  # when it began to hold
         self._rest = IDLE  # where it last came to rest
         self._held: set[str] = set()  # the ids that have held since the turn ended; "" for queued input
@@ -129,7 +129,7 @@ class Machine:
         return self._actions
 
     def _ready_ms(self, seen: Observation) -> int:
-        """When to look again, if a turn may be about to start though the phase is one of rest."""
+        """When to look again if the phase is at rest but a turn may be about to start. Otherwise NEVER."""
         if self.phase in (INTERRUPTED, FAILED) and seen.queued and seen.status is not Status.PANEL:
             return seen.now_ms + QUEUE_POLL_MS
         return seen.ready_ms if self.phase is IDLE and seen.now_ms < seen.ready_ms else NEVER
@@ -162,7 +162,7 @@ class Machine:
             self._enter(TURN, seen)
 
     def _take_prompt(self, seen: Observation) -> None:
-        """Takes in a new session, prompt or turn. A turn whose Stop has come is past that."""
+        """Handles a new session, prompt or turn. A turn whose Stop has already come does not enter TURN."""
         if seen.sessions != self._sessions:
             self._sessions = seen.sessions
             self._age()
@@ -204,7 +204,7 @@ class Machine:
         self._actions += [] if is_history else rings
         return FAILED
 
-    # Each phase gives the next, or else the time until which it stays if nothing changes.
+    # Each of these returns the next phase, or else the time at which to look again.
 
     def _next(self, seen: Observation, rules: Rules) -> Phase | int:
         if self.phase is TURN:
@@ -292,5 +292,5 @@ class Machine:
         return NEVER
 
     def _is_busy(self, seen: Observation) -> bool:
-        """Whether the client is at something other than the subagents that are known."""
+        """Whether the client is busy, and no known subagent or the like explains that."""
         return seen.status in (Status.BUSY, Status.ASKING) and not any(w.will_end for w in self.holds.live)

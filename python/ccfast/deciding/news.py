@@ -1,4 +1,4 @@
-"""Whether there is anything to tell that has not been told."""
+"""Whether a finish or a failure deserves an alert, or would only repeat the last one."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ class News:
             self.killed_all_but(live)
 
     def forget(self, live: Sequence[Work]) -> None:
-        """The person knows where things stand. Only the end of what still runs is news after this."""
+        """Notes that no alert is owed, as after an alert or Esc. The end of any `live` work is still news."""
         self._is_owed = self._has_worked = False
         self._watched = {work.key for work in live}
 

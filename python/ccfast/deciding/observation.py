@@ -1,4 +1,4 @@
-"""What the machine is told, and what it answers. Times are milliseconds on a clock that is never set."""
+"""What the machine is told, and what it answers. Times are milliseconds on a monotonic clock."""
 
 from enum import Enum, auto
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ class Status(Enum):
     """What the client says of itself."""
 
     NONE = auto()  # it shows no status
-    UNCLEAR = auto()  # it says busy, as it would for a shell or an idle teammate
+    UNCLEAR = auto()  # it says busy, but the cause may be only a shell or an idle teammate
     BUSY = auto()
     FREE = auto()  # no turn or subagent runs
     ASKING = auto()  # a permission request or a question is on screen
@@ -32,11 +32,11 @@ class Exit(Enum):
 
 
 class Call(Enum):
-    """How a hook tells of a dialog."""
+    """How a hook reports a dialog."""
 
-    REQUEST = auto()  # at once, though another hook may yet answer it
-    REMINDER = auto()  # nobody has come for some seconds
-    NUDGE = auto()  # some session needs a person, and it may be another
+    REQUEST = auto()  # as it opens, when another hook may still answer it
+    REMINDER = auto()  # after nobody has answered for some seconds
+    NUDGE = auto()  # `agent_needs_input`, which may be about another session
 
 
 class Turn(NamedTuple):
@@ -47,8 +47,8 @@ class Turn(NamedTuple):
         is_open: No record of its end has been written. `ending` may be known all the same.
         is_asked: A person or a peer began it.
         is_routine: A monitor, a schedule or a task that the person killed began it.
-        is_kill: It was the last of those.
-        is_history: It is no turn to alert for: it ended before anyone watched, or may have been none.
+        is_kill: A task that the person killed began it.
+        is_history: It gets no alert: it ended before watching began, or may not have been a turn at all.
         fault: With `FAILED`, the same for two turns that failed of the same cause.
     """
 
@@ -82,7 +82,7 @@ class Stop(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """The latest hook that told of a dialog."""
+    """The latest hook that reported a dialog."""
 
     number: int
     call: Call
@@ -97,7 +97,8 @@ class Work(NamedTuple):
         launch: Differs if the same id is started again.
         will_end: It is a subagent or the like, and not something that may run for good.
         is_listening: It looks like a server, which is only a guess.
-        denial_ms: If set, the client's own state says that it is over. That must last this long to count.
+        denial_ms: Set if other evidence, such as an idle client, says that the work is over. It counts as
+            dead once that evidence has lasted this long.
         parent: The key of the subagent that started it.
     """
 
@@ -124,7 +125,8 @@ class Observation(NamedTuple):
         queued: Input is about to start a turn.
         may_wake: A turn may start with no sign beforehand, as after a teammate's or a hook's last step.
         ready_ms: Until then a new client may yet take up the prompt or the work that it was started with.
-        is_behind: A later Stop is still to be told of, and the rest of this is already from after it.
+        is_behind: `stop` is old: a later Stop or session is waiting to be handled, and the other fields
+            already describe the time after that.
     """
 
     now_ms: int

@@ -47,7 +47,7 @@ def published(folder: str) -> Card | None:
 
 
 def card(session: Session) -> Card:
-    """The follower's word if the session has one, and otherwise that of a machine that looks once."""
+    """The card that the session's follower has published. With no follower, an onlooker works it out."""
     folder = folder_of(session.pid)
     if notes.holder(folder) and (found := published(folder)):
         return found
@@ -57,7 +57,7 @@ def card(session: Session) -> Card:
 
 
 def is_waiting(card: Card) -> bool:
-    """Whether the next move is a person's. A tool has no session id, and needs nobody."""
+    """Whether the session waits for a person. A tool has no session id, and needs nobody."""
     return card["state"] in _WAITING and bool(card["session_id"])
 
 

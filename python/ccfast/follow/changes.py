@@ -1,4 +1,4 @@
-"""Every change of a session's state, in order. A state file shows only the last, and goes with its client."""
+"""Every change of a session's state, in order. A state file has only the latest, until its client exits."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
@@ -17,11 +17,11 @@ class Event(NamedTuple):
 
     Attributes:
         at_ms: When it was decided, in epoch milliseconds.
-        alert: The kind of alert that goes with it, even if that is muted. Empty if it is no news.
+        alert: The kind of alert that goes with it, even if that is muted. Empty if there is none.
         detail: What is asked, what went wrong and what still runs. One line, safe to print.
         start_token: Tells this process from others that have had its pid.
-        initial: It is no change: the session has been in this state since `at_ms`. Each live session has
-            one when the reading begins, and another whenever it gets a new name.
+        initial: It reports a present state, held since `at_ms`, and not a change. Each live session gets
+            such an event when the reading begins, and whenever it is renamed.
     """
 
     name: str
@@ -38,7 +38,7 @@ class Event(NamedTuple):
 
 
 def passed(actions: Sequence[Action], state: State) -> Iterator[tuple[State, Alert]]:
-    """The states of one step of the machine. A turn or finish that was over within it shows by its alert."""
+    """The states that one step of the machine went through. Those before `state` are inferred from alerts."""
     for kind in (action.kind for action in actions if isinstance(action, Ring)):
         if kind == "input":
             yield "needs_input", kind

@@ -1,10 +1,10 @@
-"""Two clocks: the one that stamps the client's files, and the machine's, which is never set."""
+"""Two clocks: the wall clock, which stamps the client's files, and the state machine's monotonic one."""
 
 import time
 
 
 class Clock:
-    """Except on Windows, the machine's clock also stands still while the computer sleeps."""
+    """Except on Windows, the monotonic clock stands still while the computer sleeps."""
 
     def wall_ms(self) -> int:
         return time.time_ns() // 1_000_000
@@ -14,7 +14,7 @@ class Clock:
 
 
 class Moment:
-    """Puts the client's stamps on the machine's clock. A stamp keeps the place that it first got."""
+    """Converts between the clocks. `past` keeps its first answer for a stamp, in case the clock is set."""
 
     def __init__(self, clock: Clock, earlier: "Moment | None" = None) -> None:
         self.wall_ms, self.now_ms = clock.wall_ms(), clock.steady_ms()

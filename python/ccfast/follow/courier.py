@@ -32,7 +32,7 @@ class Courier:
             self._on_change()
 
         def job() -> None:
-            withdrawn.wait()  # or that would take this banner down
+            withdrawn.wait()  # an earlier withdrawal would otherwise take this banner down
             try:
                 journal.write(entry | {"channels": alerts.deliver(alert, config, on_sent)})
             finally:
@@ -65,6 +65,6 @@ class Courier:
         self._jobs.append(ended)
         try:
             threading.Thread(target=run, daemon=True).start()
-        except RuntimeError:  # no thread to be had
+        except RuntimeError:  # the limit on threads is reached
             run()
         return ended

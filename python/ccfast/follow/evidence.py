@@ -9,7 +9,7 @@ from ccfast.transcript.report import Turn
 
 # The same payload within this time, with no turn between, is one Stop that two hooks delivered.
 REPEATED_STOP_MS = 60_000
-# The main agent's dialog opens beside its hooks. A subagent's opens only when they have all ended.
+# How long before its dialog a request's hook can run. A subagent's dialog opens only after all its hooks.
 REQUEST_LEAD_MS, AGENT_REQUEST_LEAD_MS = 2000, 600_000
 
 
@@ -48,7 +48,7 @@ class Evidence:
         self.request: Note | None = None  # the last hook that said what a dialog is about
         self.has_ended = False
         self.asked_ms = 0  # when the last prompt was given
-        self.woken_ms = 0  # with no transcript to tell of turns, when the last sign of one came
+        self.woken_ms = 0  # with no transcript, when a hook or the status last showed a new turn
         self.sessions = 0
         self.prompts = 0
         self.turns = 0
@@ -56,13 +56,13 @@ class Evidence:
         self.asks = 0
         self.spells = 0
         self.writes = 0
-        self._began_ms = 0  # when the latest turn did
-        self._counts: tuple[int, int] = (0, 0)  # the transcript's own of prompts and turns
+        self._began_ms = 0  # when the latest turn began
+        self._counts: tuple[int, int] = (0, 0)  # of prompts and turns, as the transcript counts them
         self._taken: tuple[str, ...] = ()  # the names of the last few notes
 
     @property
     def notes(self) -> list[Note]:
-        """Those that still matter, oldest first, for another reader to take."""
+        """The notes that still matter, oldest first, for an onlooker to take."""
         kept = (self.prompt, self.stopped.note if self.stopped else None, self.request, self.ask)
         return sorted((note for note in kept if note), key=lambda note: note.at_ms)
 
@@ -78,7 +78,7 @@ class Evidence:
         if payload.event == "SessionEnd":
             self.has_ended = payload.reason not in ("clear", "resume")
             return
-        if payload.call is not Call.NUDGE:  # which may speak of another session
+        if payload.call is not Call.NUDGE:  # a nudge may be about another session
             self.switch(payload.session_id, note.at_ms)
             self.path, self.cwd = payload.transcript or self.path, payload.cwd or self.cwd
         if note.is_stop:
@@ -156,7 +156,10 @@ class Evidence:
         self.prompts, self.asked_ms = self.prompts + 1, at_ms
 
     def _began(self, started_ms: int, now_ms: int) -> None:
-        """A turn's first record can be written after its Stop. One from the future predates a clock step."""
+        """Counts a new turn. Its first record can be written after its Stop.
+
+        A start in the future was stamped before the clock was set back, and counts as unknown.
+        """
         self.turns, self._began_ms = self.turns + 1, started_ms if started_ms <= now_ms else 0
         if self.stopped and not self.stopped.is_settled and self._began_ms <= self.stopped.note.at_ms:
             self.stopped.turn = self.turns

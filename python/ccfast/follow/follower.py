@@ -25,7 +25,7 @@ UNSENT_LIFE_MS = 600_000
 
 class Follower:
     def __init__(self, memory: Memory, courier: Courier, clock: Clock | None = None) -> None:
-        self.is_deaf = False  # it will hear of no later Stop, which gets a follower of its own
+        self.is_deaf = False  # it gets no more notes, so a later Stop starts another follower
         self._courier, self._clock = courier, clock or Clock()
         self._engine, self._problem = usable_engine()
         self._config_stamp: object = None
@@ -33,7 +33,7 @@ class Follower:
         pid = memory.evidence.pid
         self._audience = audience(memory.evidence.record or (registry.read(pid) if pid else None), pid)
         if pid and self._audience != "attended":
-            terminals.terminal(pid)  # it may have gone by the time of its last alert
+            terminals.terminal(pid)  # cached now, since the client may exit before its last alert
         self._begin(memory)
         self._outbox = list(memory.unsent)
 
@@ -61,7 +61,7 @@ class Follower:
                 if self.memory.has_left:
                     return
                 seen = self.observer.look(self._config)
-                # A hook runs before the client writes of it, so a note that came meanwhile belongs here.
+                # A hook runs before the client records it, so `seen` may already reflect a newer note.
                 pending += take_notes()
                 if self.is_deaf and self.memory.evidence.stopped and not self.memory.evidence.last_stop:
                     self.memory.has_left = True
@@ -107,7 +107,7 @@ class Follower:
             alerts.preload(self._config)  # the package may be upgraded or removed before the next alert
 
     def _is_behind(self, note: Note) -> bool:
-        """Whether the note would put aside a Stop that the machine has not dealt with."""
+        """Whether the note must wait, because it would replace a Stop that the machine has not settled."""
         memory, stopped = self.memory, self.memory.evidence.stopped
         if not stopped or memory.has_left or memory.machine.has_settled(stopped.number):
             return False
@@ -117,7 +117,7 @@ class Follower:
     def _take(self, note: Note) -> None:
         if not note.is_readable:
             self._post_bare(note, "the payload is empty, cut off, too large or not a JSON object")
-        elif note.payload.is_foreign and note.wrapped:  # that program used to run the notifier itself
+        elif note.payload.is_foreign and note.wrapped:  # that agent ran the notifier before it was wrapped
             self._post_bare(note, "")
         elif note.payload.is_foreign:
             journal.write(self.narrator.entry(note, "") | {"outcome": "ignored: not from Claude Code"})
@@ -168,7 +168,7 @@ class Follower:
         self._post(alert, self.narrator.entry(note, "") | {"outcome": alert.kind, "problem": problem})
 
     def _recover(self, error: Exception, pending: list[Note]) -> None:
-        """Too many alerts beat none. What is remembered may be the cause, so it goes."""
+        """Alerts for a Stop that has had no alert, and drops the memory, which may have caused the error."""
         stopped, problem = self.memory.evidence.stopped, f"deciding failed: {type(error).__name__}"
         untold = [stopped.note] if stopped and stopped.number != self.memory.told[0] else []
         if stops := [note for note in (*untold, *pending) if note.is_stop]:

@@ -18,7 +18,7 @@ class Label(TypedDict):
 
 
 class Entry(TypedDict, total=False):
-    """One line of the log. A later one replaces those of its `id`."""
+    """One line of the log. A later one replaces earlier ones with the same `id`."""
 
     id: str
     at_ms: int

@@ -37,7 +37,7 @@ def follow(key: str, lock: int | None) -> None:
             with suppress(OSError):
                 notes.start_follower([*successor], key)
             return
-        # A hook publishes and then tries the lock, and a follower unlocks and then looks again.
+        # A hook that wrote a note while the lock was held started no follower, so look once more.
         lock = notes.try_lock(folder) if {n.name for n in post.peek()} - {n.name for n in found} else None
 
 
@@ -60,7 +60,7 @@ def _settle_in() -> None:
 
 
 class Life:
-    """With no `post`, nothing is stored and no later note is heard of."""
+    """The follower's loop. With no `post`, it stores nothing and gets no more notes."""
 
     def __init__(self, post: Post | None, known: memory.Memory, pending: list[Note]) -> None:
         self._post, self._pending, self._clock = post, pending, Clock()
@@ -75,10 +75,10 @@ class Life:
         self._awaited: set[int] = set()
         self._due_ms = NEVER  # when a look that was put off is due
         self._transcript_stamp: object = None  # at the last look
-        self._has_gone = False  # the client had, before the last step
+        self._has_gone = False  # the client had exited before the last step
 
     def run(self) -> tuple[str, ...]:
-        """Returns the command that starts a newer ccfast's follower, if it has given way to that."""
+        """If it stopped because ccfast was upgraded, returns the command that starts the new follower."""
         watch, follower = Watch(self._stir), self._follower
         watch.update(self._paths)
         self._stirred.set()
@@ -101,14 +101,18 @@ class Life:
             if not self._courier.is_busy and self._is_over():
                 break
             self._sleep()
-        watch.close()  # first, since Windows keeps a folder that is watched
+        watch.close()  # first, since Windows cannot remove a folder that is watched
         if self._post:
             self._post.release(clear=self._has_gone and not notes.waiting(self._post.folder))
             upkeep.sweep_if_due()
         return self._successor
 
     def _is_due(self) -> bool:
-        """A turn's end comes as a note, a status and a record within some 100 ms. One look does for all."""
+        """Whether to look now.
+
+        A turn's end brings a note, a status and a transcript record within about 100 ms. So in a turn, a look
+        waits up to GATHER_MS for the transcript to change, and then handles all three at once.
+        """
         now_ms, memory = self._clock.steady_ms(), self._follower.memory
         if self._stirred.is_set():
             self._stirred.clear()
@@ -130,7 +134,7 @@ class Life:
 
     @property
     def _paths(self) -> set[str]:
-        """The configuration is among them only while a shorter limit could end a hold."""
+        """The paths to watch. config.toml is one only during a hold, which a shorter limit could end."""
         follower = self._follower
         config = {paths.config_file()} if follower.memory.machine.holding else set()
         return follower.observer.paths | config | (self._post.paths if self._post else set())
@@ -150,7 +154,7 @@ class Life:
         if not self._post:
             return taken
         found = self._post.peek()
-        # Asked after looking, so that no note comes from a folder that has another follower.
+        # Checked after `peek`, so that it never takes a note that is meant for a newer follower.
         if self._post.is_lost:
             self._post.release()
             self._post, self._follower.is_deaf = None, True

@@ -26,17 +26,17 @@ class _Subject:
     def __init__(self, session: Session) -> None:
         self.session, self._folder = session, board.folder_of(session.pid)
         self.told: Event | None = None  # its last event
-        self.actions: list[Action] = []  # the onlooker's, since that
+        self.actions: list[Action] = []  # the onlooker's actions since that event
         self.card: Card | None = None
         self.onlooker: Onlooker | None = None  # while it has no follower
         self.has_exited = False  # as the onlooker sees it
-        self.is_expecting = False  # a follower is starting, which will tell what has happened
+        self.is_expecting = False  # a follower is starting, and will publish the changes itself
         self.deadline_ms = NEVER
         self.paths: set[str] = set()
         self.pids: set[int] = set()
 
     def look(self) -> None:
-        # Asked first, since a follower is the holder before it takes its notes.
+        # Notes are checked before the holder: a starting follower becomes the holder and then takes them.
         self.is_expecting = bool(notes.waiting(self._folder)) and not notes.is_neglected(self._folder)
         self.deadline_ms = NEVER
         if follower := notes.holder(self._folder):
@@ -71,7 +71,7 @@ class Lookout:
 
     @property
     def paths(self) -> set[str]:
-        # A client makes its record in place. Asking for a file that is missing shows each new one beside it.
+        # A folder's watch misses a record that is created in place. Watching a missing file in it does not.
         folder = paths.registry_dir()
         own = {self._changes.path, folder, os.path.join(folder, "missing"), *self._records}
         return own.union(*(each.paths for each in self._subjects.values()))
@@ -131,7 +131,7 @@ class Lookout:
         return events
 
     def _is_news(self, event: Event) -> bool:
-        """Takes the event in. A follower that starts late repeats what an onlooker has seen."""
+        """Records the event. False for a repeat, as when a late follower reports what an onlooker saw."""
         key = event.pid, event.start_token
         session = Session(event.pid, event.name, session_id=event.session_id, start_token=event.start_token)
         if key in self._exited:

@@ -26,7 +26,7 @@ class Memory:
         self.held: Entry | None = None  # what the log says of a Stop that has had no alert so far
         # The number of the last Stop that was alerted, the alert's kind, and how many wrappers had it.
         self.told = (0, "", 0)
-        self.state, self.state_ms = "", 0  # the machine's, and since when in epoch milliseconds
+        self.state, self.state_ms = "", 0  # the machine's state, and its start in epoch milliseconds
         self.has_left = False  # the session is over
 
     def encode(self) -> bytes:

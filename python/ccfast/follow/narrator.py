@@ -26,7 +26,7 @@ class Narrator:
     def __init__(self, memory: Memory, observer: Observer, audience: str) -> None:
         self._memory, self._observer, self._audience = memory, observer, audience
         self._evidence, self._machine = memory.evidence, memory.machine
-        self.changes: list[changes.Event] = []  # to be published once the card is
+        self.changes: list[changes.Event] = []  # to be published after the card is saved
         self._has_told_state = False
 
     def tell(self, ring: Ring, seen: Observation) -> tuple[Alert, Entry]:
@@ -42,7 +42,7 @@ class Narrator:
         return alert, self.entry(None, "Stop") | {"outcome": kind}
 
     def log_silence(self) -> None:
-        """Says what holds the last Stop, and in the end why it raised no alert."""
+        """Logs what holds the last Stop's alert and, if it never rings, why not."""
         memory, phase, stopped = self._memory, self._machine.phase, self._evidence.stopped
         is_open = phase in (SETTLING, HOLDING, CONFIRMING) and bool(self._evidence.last_stop)
         dropped = Entry(outcome=f"dropped: {_WHY_SILENT.get(phase, 'Claude went on')}")
@@ -59,11 +59,11 @@ class Narrator:
         journal.write(entry | (self._of_hold() if is_open else dropped))
 
     def note_state(self, seen: Observation, actions: list[Action]) -> None:
-        """After each step of the machine."""
+        """Queues an event for each change of state. Call it after each step of the machine."""
         for state, alert in changes.passed(actions, self._machine.state):
             if state != self._memory.state:
                 self._note(state, alert)
-        if not self._has_told_state:  # readers have had an onlooker's word since the last follower's
+        if not self._has_told_state:  # a new follower always publishes once, to correct any onlooker
             self._tell(self._machine.state)
         if seen.exit and not seen.is_behind:
             self._note("exited")
@@ -94,7 +94,7 @@ class Narrator:
         )
 
     def entry(self, note: Note | None, event: str) -> Entry:
-        """For what a hook told of, or else for an event that was seen in another way."""
+        """A log entry for a hook's note, or for an `event` that no hook reported."""
         evidence, now_ms = self._evidence, self._observer.clock.wall_ms()
         return Entry(
             id=note.name if note else f"{now_ms}-{evidence.pid}-{event}",

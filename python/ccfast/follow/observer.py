@@ -31,7 +31,7 @@ def rules_of(config: Config, scope: Scope = Scope.PROMPT) -> Rules:
 class Observer:
     """With `is_hooked`, every note of the client's hooks is given to `evidence`."""
 
-    report: Report  # of the last look, as `moment` is
+    report: Report  # from the last look, like `moment`
 
     def __init__(
         self, evidence: Evidence, *, is_hooked: bool, engine: str | None = None, clock: Clock | None = None
@@ -134,7 +134,7 @@ class Observer:
         return detailed(card)
 
     def _read_record(self) -> None:
-        """A record that is being rewritten leaves the last one standing. A whole one may be another's."""
+        """Keeps the last record if the file is half written. Notes if it is whole but another process's."""
         evidence, record = self.evidence, registry.read(self.evidence.pid)
         is_whole = not record and jsonio.read_object(registry.record_path(evidence.pid)) is not None
         if record := record or (registry.read(evidence.pid) if is_whole else None):
@@ -177,7 +177,7 @@ class Observer:
         return not (self.evidence.record and is_scripted(self.evidence.record.entrypoint))
 
     def _exit(self, has_gone: bool) -> Exit | None:
-        """A killed client leaves its record behind. The supervisor restarts a background session's."""
+        """A killed client leaves its record behind. A killed background one is restarted, so it is MOVED."""
         evidence, record = self.evidence, self.evidence.record
         if record and record.parked_job:
             return Exit.MOVED
@@ -220,9 +220,10 @@ class Observer:
         )
 
     def _unrecorded_turn(self, shown: Status) -> Turn:
-        """The client was busy. If a prompt's hook ran too, only a Stop shows that it was answered.
+        """The latest turn, from the status and the hooks, when the transcript shows none.
 
-        A turn that was sent to the background goes on in a new client with no record of its start.
+        If UserPromptSubmit ran, the turn stays open until a Stop comes. A busy status also opens one, since a
+        turn that was sent to the background goes on in a new client with no record of its start.
         """
         evidence = self.evidence
         stopped_ms = evidence.stopped.note.at_ms if evidence.stopped else 0

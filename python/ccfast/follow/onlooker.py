@@ -1,4 +1,4 @@
-"""A machine of one's own for a session, for `wait` and the views. It raises no alert."""
+"""A private copy of a session's machine, for `wait` and the views. It raises no alert."""
 
 import os
 
@@ -14,7 +14,7 @@ from ccfast.transcript._locate import likely_transcript
 
 
 class Onlooker:
-    """It starts from what the session's follower knows, if it has one, and hears of the hooks through it."""
+    """If the session has a follower, it starts from that one's saved memory, and reads new notes there."""
 
     def __init__(self, session: Session, scope: Scope = Scope.PROMPT, clock: Clock | None = None) -> None:
         self._folder = board.folder_of(session.pid)
@@ -40,7 +40,7 @@ class Onlooker:
         return found
 
     def step(self) -> Observation:
-        """Its first step takes a status that has lasted as if it had been watched all along."""
+        """The first step replays the time since the client's last change, so that no delay starts afresh."""
         if known := memory.load(self._folder):
             for note in known.evidence.notes:
                 if note.payload.session_id == self.evidence.session_id:
@@ -59,7 +59,7 @@ class Onlooker:
         return self.card(self.step())
 
     def card(self, seen: Observation) -> board.Card:
-        """For the last step. Work that goes on over several turns counts from the first that was seen."""
+        """The card for the last step. `working` over several turns is timed from the first that was seen."""
         state, (old_state, old_turns) = self.machine.state, self._shown
         if state != old_state or (state != "working" and self.evidence.turns != old_turns):
             self._since_ms = max(self.observer.moment.wall(self.changed_ms(seen)), self.evidence.started_ms)

@@ -30,11 +30,11 @@ class Post:
 
     @property
     def is_lost(self) -> bool:
-        """The lock's file has gone, so the next hook starts another follower."""
+        """Whether the lock's file has gone, so that the next hook starts another follower."""
         return files.stamp(self._lock_path)[:1] != self._lock_stamp
 
     def left_over(self) -> list[Note]:
-        """The notes that an earlier follower died with."""
+        """The notes that an earlier follower was handling when it died."""
         names = sorted(name for name in os.listdir(self.folder) if name.endswith(TAKEN))
         found = {path: _read(path) for path in (os.path.join(self.folder, name) for name in names)}
         for path in found:
@@ -78,7 +78,7 @@ class Post:
 
 
 def remove_folder(folder: str) -> None:
-    """A client's, as far as it can be."""
+    """Removes a client's folder, skipping whatever cannot be removed."""
     for above, _, names in os.walk(folder, topdown=False):
         for name in names:
             files.remove(os.path.join(above, name))

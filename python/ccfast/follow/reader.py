@@ -12,7 +12,7 @@ from ccfast.transcript.report import Report
 class Reader:
     def __init__(self, evidence: Evidence, engine: str | None, *, checkpoint: bool) -> None:
         self.is_readable = False
-        self.problem = ""  # why it is not, unless it does not exist
+        self.problem = ""  # why the transcript cannot be read; empty if it is only missing
         self._evidence, self._checkpoint, self._sessions = evidence, checkpoint, evidence.sessions
         self._scanner = self._open(engine)
 
@@ -63,7 +63,7 @@ class Reader:
         )
 
     def _started_ms(self, now_ms: int) -> int:
-        """The client's own word comes first. After the clock is set back, every launch would look dead."""
+        """When the client started. 0 if the clock was set back past that, or every task would look dead."""
         evidence = self._evidence
         if not evidence.started_ms and evidence.pid:
             evidence.started_ms = processes.started_ms(evidence.pid)

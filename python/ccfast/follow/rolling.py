@@ -48,7 +48,7 @@ class Tail:
         return [value for line in self.skip().split(b"\n") if line and (value := jsonio.load_object(line))]
 
     def skip(self) -> bytes:
-        """Passes the new lines, and returns them unparsed."""
+        """Moves past the new lines, and returns them unparsed."""
         data = b""
         offsets: dict[bytes, int] = {}
         with ExitStack() as stack:

@@ -19,7 +19,7 @@ class Servers:
     def __init__(self, pid: int) -> None:
         self.deadline_ms = NEVER
         self._pid, self._began_ms = pid, 0
-        self._quiet: dict[str, tuple[int, Sample]] = {}  # by task id, since when and as what
+        self._quiet: dict[str, tuple[int, Sample]] = {}  # by task id: quiet since when, and the sample then
 
     def check(self, shells: Collection[str], now_ms: int) -> set[str]:
         """Which of these have been quiet for long enough. Call it again at `deadline_ms`."""

@@ -61,7 +61,7 @@ class WorkReader:
             self._parents[name] = teams.launcher_of(name, evidence.path, self._agents)
         listed_ms = evidence.stopped.note.at_ms if evidence.stopped else 0
         set_ms = task["started_ms"] or moment.wall_ms
-        # A pause of the whole limit is never waited for, however long the turn went on after setting it.
+        # A wake-up set `linger_seconds` or more ahead is never waited for, even if it is due soon by now.
         is_distant = is_loop and round((task["due_ms"] - set_ms) / 1000) >= config.linger_seconds
         return Work(
             id=name,
@@ -77,7 +77,7 @@ class WorkReader:
         )
 
     def _checked(self, task: Task, work: Work, report: Report, moment: Moment) -> Work:
-        """Nobody tells the client when a peer that it waits for is killed, or a teammate's pane."""
+        """Checks that an awaited peer or a teammate's pane is alive. The client is not told if one dies."""
         name, started_ms = key = _launch(task)
         if task["kind"] == "subscription":
             if key not in self._owners:
@@ -117,7 +117,10 @@ class WorkReader:
         return is_unlaunched and task["description"] in self._additions.monitors
 
     def _unlisted_shells(self, report: Report, moment: Moment) -> list[Task]:
-        """Until a Stop lists them, only processes show the shells of subagents, `!` and before `/clear`."""
+        """Shells that only the process tree shows until a Stop lists them.
+
+        Those are the ones started by a subagent, by a `!` command, or before `/clear`.
+        """
         evidence, stopped = self._evidence, self._evidence.last_stop
         if not evidence.record or evidence.record.status != "shell":
             return []

@@ -1,1 +1,1 @@
-"""The Stop hook: its Python twin, the follower that owns time, and installing into settings."""
+"""`ccfast-hook` in Python. It runs at every event, so it imports as little as it can."""

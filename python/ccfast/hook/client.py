@@ -30,7 +30,7 @@ def key(pid: int, session_id: str) -> str:
 
 
 def started_ms(pid: int, now_ms: int) -> int:
-    """When the client started, or 0. Its own word comes first: that is by the clock of its transcript."""
+    """When the client started, or 0. Prefers its record's time, which uses the transcript's clock."""
     said = (_record(pid) or {}).get("startedAt")
     started = int(said) if isinstance(said, int | float) and said > 0 else pid and processes.started_ms(pid)
     return started if started <= now_ms else 0  # after the clock is set back, every launch would look dead

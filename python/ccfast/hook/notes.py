@@ -46,7 +46,7 @@ def is_neglected(folder: str) -> bool:
 
 
 def is_awaited(pid: int) -> bool:
-    """Whether the client's exit may end every process, as in a container. Its last hook then waits."""
+    """Whether the client's last hook waits for the follower, because its exit may stop a container."""
     return sys.platform == "linux" and 1 in (pid, processes.parent(pid))
 
 
@@ -71,7 +71,7 @@ def try_lock(folder: str) -> int | None:
 
 
 def claim(folder: str) -> int | None:
-    """As `try_lock`, but a follower that has had its time and takes no notes is ended."""
+    """As `try_lock`, but kills a follower that has run for PATIENCE_S and left a note lying that long."""
     if (lock := try_lock(folder)) is not None or not is_neglected(folder):
         return lock
     if holder(folder) and abs(time.time() - os.path.getmtime(os.path.join(folder, HOLDER))) > PATIENCE_S:
@@ -80,7 +80,7 @@ def claim(folder: str) -> int | None:
 
 
 def holder(folder: str) -> int:
-    """The pid of the folder's follower, or 0 if it has none. Unlike `is_followed`, it disturbs nobody."""
+    """The pid of the folder's follower, or 0 if it has none. Unlike `is_followed`, it takes no lock."""
     try:
         pid, token = files.read_bytes(os.path.join(folder, HOLDER)).decode().split()
         return int(pid) if processes.start_token(int(pid)) == token else 0
@@ -102,7 +102,11 @@ def end_holder(folder: str) -> None:
 
 
 def is_followed(folder: str) -> bool:
-    """Asking can turn away a follower that is just starting, so a hook that is told no must start another."""
+    """Whether a follower holds the lock.
+
+    This takes the lock for a moment, which makes a follower that is just starting give up. So a hook that
+    gets False must start another.
+    """
     try:
         lock = try_lock(folder)
     except OSError:
@@ -113,7 +117,7 @@ def is_followed(folder: str) -> bool:
 
 
 def start_follower(launcher: list[str], key: str, note: bytes = b"") -> None:
-    """The client waits until every holder of the hook's output has closed it."""
+    """The follower must not inherit the hook's output, since the client waits until that is closed."""
     import subprocess
 
     def spawn(flags: int) -> "subprocess.Popen[bytes]":
@@ -129,7 +133,7 @@ def start_follower(launcher: list[str], key: str, note: bytes = b"") -> None:
 
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-        try:  # a job ends its processes with it, and may or may not let them leave
+        try:  # a job object kills its processes when it closes, and may forbid them to break away
             child = spawn(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
         except OSError:
             child = spawn(flags)

@@ -29,7 +29,7 @@ def of_session(payload: bytes) -> str:
 
 
 def _cards() -> Iterator[dict[str, Any]]:
-    """Those of the live clients."""
+    """The state files of the live clients."""
     try:
         folders = list(map(notes.folder, os.listdir(notes.folder(""))))
     except OSError:
@@ -38,6 +38,7 @@ def _cards() -> Iterator[dict[str, Any]]:
         card = jsonio.read_object(os.path.join(folder, "state.json")) or {}
         pid, state = card.get("pid"), text(card, "state")
         if type(pid) is int and pid > 0 and processes.start_token(pid) == text(card, "start_token"):
-            # A session leaves its rest by a hook, which starts a follower. Any other state can pass unseen.
+            # With no follower, only these three can be trusted: leaving one runs a hook, which starts a
+            # follower. `working` and `needs_input` can end with no hook.
             is_known = state in ("idle", "finished", "failed") or (state in STATES and notes.holder(folder))
             yield card if is_known else card | {"state": "unknown", "detail": ""}

@@ -21,7 +21,7 @@ def hand_over(client_pid: int, payloads: list[Path]) -> None:
         return
     key, now_ns = client.key(client_pid, ""), time.time_ns()
     for order, (at_ns, path) in enumerate(sorted((path.stat().st_mtime_ns, path) for path in payloads)):
-        # Named by the present: a hook takes a note with an old name for the sign of a stuck follower.
+        # Named with the present time, since a hook takes an old name to mean that the follower is stuck.
         notes.publish(
             key, notes.compose(path.read_bytes(), at_ns, client_pid, twin.LAUNCHER, []), now_ns + order
         )

@@ -1,6 +1,6 @@
 """Whether a Stop hook only notifies, from its command and the scripts that it runs.
 
-A gate can hide behind any program, so a hook is taken for a notifier only if every program in it is known.
+Any program could block the Stop, so a hook counts as a notifier only if every program in it is known.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Which programs a shell script runs. What this cannot follow comes out as a program that nobody knows."""
+"""Which programs a shell script runs. Syntax that this cannot follow comes out as an unknown program."""
 
 import re
 from collections.abc import Iterator

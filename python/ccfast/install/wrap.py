@@ -84,7 +84,7 @@ def _originals(settings: Settings) -> list[Entry]:
 
 
 def _named(settings: Settings, name: str) -> list[Entry]:
-    """Wrapped or not, or a second run would go on to the next best fit. All have the same command."""
+    """Includes wrapped entries, or a second run would pick the next best match. All have one command."""
     candidates = [found for found in others(settings) + _originals(settings) if name in entry.describe(found)]
     chosen = [found for found in candidates if name == entry.describe(found)] or candidates
     commands = list({entry.describe(found): entry.summary(found) for found in chosen}.values())

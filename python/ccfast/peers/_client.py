@@ -17,7 +17,7 @@ from ccfast.peers._registration import Registration, working_folder
 from ccfast.peers._registry import Session
 from ccfast.peers._subscription import Subscription
 
-# Acceptance is silence, so a message counts as sent once no objection has come for this long.
+# An accepted message gets no receipt, so it counts as sent once no objection has come for this long.
 OBJECTION_S = 0.5
 # An objection is expected where settings say so, and after a drop.
 LIKELY_OBJECTION_S = _pacing.DROP_REPORT_S
@@ -147,7 +147,7 @@ class Client(Endpoint):
         self._subscriptions.setdefault(inbox, []).append(subscription)
 
         def forget(_: object) -> None:
-            # One that was cancelled stays as long as older ones rely on its answer.
+            # A cancelled subscription is kept while older ones need its answer; see `_settle`.
             kept = self._subscriptions.get(inbox, [])
             while kept and kept[0].future.done():
                 del kept[0]
@@ -182,7 +182,7 @@ class Client(Endpoint):
 
     def _take_leave(self) -> None:
         if _termination.dying.is_set():
-            return  # a cancellation would only leave a traceback as the program's last words
+            return  # cancelling would only print a traceback as the program exits
         for subscriptions in self._subscriptions.values():
             for subscription in subscriptions:
                 subscription.cancel()

@@ -20,7 +20,7 @@ class Decoder:
 
     Attributes:
         overflowed: A line passed the cap. Nothing after it is decoded, and the connection should be dropped.
-        saw_line: A line has been completed, be it junk.
+        saw_line: A line has been completed, even if it was junk.
     """
 
     __slots__ = ("_chars", "_unfinished", "overflowed", "saw_line")

@@ -1,4 +1,4 @@
-"""What can go wrong. Each message is a whole sentence's worth, fit to show as it is."""
+"""What can go wrong. Each error's message can be shown as it is."""
 
 import os
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class NotDelivered(PeerError):
 
 
 def explain(error: OSError) -> str:
-    """The system's words, and the mend where Claude Code's sandbox is the likely cause."""
+    """The system's message, and how to fix it if Claude Code's sandbox is the likely cause."""
     reason = error.strerror or str(error) or "no answer"
     if os.environ.get("SANDBOX_RUNTIME"):
         reason += " (this runs in Claude Code's sandbox; see sandbox.excludedCommands in its settings)"

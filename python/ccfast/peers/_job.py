@@ -46,7 +46,7 @@ async def run_job(argv: Sequence[str]) -> Ending:
         argv = [shutil.which(argv[0]) or argv[0], *argv[1:]]
     # A stream that was closed when this process started is closed for the command too.
     streams = [number for number, stream in ((STDOUT, sys.__stdout__), (STDERR, sys.__stderr__)) if stream]
-    # One relay for both streams keeps them in order. Windows has no telling which pipe a descriptor is.
+    # One relay for both streams keeps them in order. Windows cannot tell if they are the same pipe.
     if sys.platform != "win32" and len(streams) == 2 and os.path.sameopenfile(*streams):
         relay_of = dict.fromkeys(streams, Relay(STDOUT, tail))
     else:

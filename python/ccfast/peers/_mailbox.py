@@ -14,7 +14,7 @@ SUBSCRIPTION_LIFE_S = 12 * 3600
 
 
 class Sender(NamedTuple):
-    """Who wrote a frame: the kernel's word on the process, and the address that it asks answers at."""
+    """Who wrote a frame: the process, as the kernel reports it, and the address that it wants answers at."""
 
     pid: int
     address: str
@@ -94,7 +94,7 @@ class Mailbox:
         return True
 
     def make_room(self, has_gone: Callable[[int], bool]) -> None:
-        """A waiter that times out exits without a word, and would keep its place."""
+        """A subscriber that times out exits without saying so, and would otherwise keep its place."""
         if self.subscribers >= self._limits.subscribers:
             for pid in list(filter(has_gone, self._subscriptions)):
                 self.subscribers -= len(self._subscriptions.pop(pid))
@@ -182,7 +182,7 @@ class Mailbox:
                 self._answer(sender, notice(subscription_id))
 
     def _forget_lapsed(self, now_s: float) -> None:
-        """Their askers gave up on them, so they are owed nothing."""
+        """Drops expired subscriptions. Their askers have given up, so no answer is sent."""
         for pid, own in list(self._subscriptions.items()):
             while own and own[oldest := next(iter(own))][1] <= now_s:
                 del own[oldest]

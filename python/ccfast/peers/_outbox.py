@@ -60,7 +60,7 @@ class Outbox:
             while self._waiting:
                 sender = self._waiting.popleft()
                 lines, self._lines[sender] = self._lines[sender], []
-                # With a crowd in line, waiting for each inbox to read would hold up all the rest.
+                # With many senders queued, waiting for each inbox to read would hold up all the rest.
                 hurry = len(self._waiting) >= MAX_ANSWERS_IN_FLIGHT
                 try:
                     await post(sender.pid, sender.address, b"".join(lines), is_answer=True, hurry=hurry)

@@ -23,7 +23,7 @@ class Peer(Client):
     """A named peer that Claude Code sessions can list, message and subscribe to. Use it with `async with`.
 
     It starts busy, and can do all that a `Client` does. Iterating over it gives its messages; each counts as
-    work in hand until the next is asked for or `idle` is called. A process can be one peer at a time.
+    being handled until the next is asked for or `idle` is called. A process can be one peer at a time.
 
     Args:
         takes_messages: If false, messages are refused while subscriptions are still answered.

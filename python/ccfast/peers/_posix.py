@@ -131,7 +131,7 @@ async def _connect(path: str, owner_pid: int | None, patience_s: float) -> socke
         try:
             return _open(path, owner_pid)
         except OSError as error:
-            # A full backlog or a lack of descriptors passes, and there is no event for that.
+            # A full backlog or a lack of descriptors is temporary, but no event says when it is over.
             passing = error.errno in (errno.EAGAIN, errno.EMFILE)
             limit_s = patience_s if passing else REFUSED_PATIENCE_S * (error.errno == errno.ECONNREFUSED)
             if loop.time() - began_s >= limit_s:

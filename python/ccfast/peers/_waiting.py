@@ -1,7 +1,7 @@
 """Waiting until a session is at rest, by the same machine that decides its alerts.
 
-Claude Code shows in its files all that its notice would say, and prints each subscription on the person's
-screen. So only a tool, which has no transcript, is subscribed to.
+For Claude Code it reads the session's files, which say all that a notice would. A subscription would also
+print on the person's screen. It subscribes only to a tool, which has no transcript.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from ccfast.peers._vigil import Vigil
 from ccfast.text import one_line
 from ccfast.transcript.report import Task
 
-# How long a name has to appear, and a session that has moved or is being restarted in the background.
+# How long to wait for a name to appear, and for a session that has moved to the background or is restarting.
 APPEAR_S, REAPPEAR_S, APPEAR_POLL_S = 2, 30, 0.05
 # How soon a tool whose list of subscribers was full is asked again.
 NO_ROOM_S = 0.5
@@ -41,7 +41,7 @@ class Outcome:
         detail: The reply's first line, a tool's status line or the error. One line, safe to print.
         running: What was left running because it is endless or outlived its deadline.
         held: This side's setting is `hold`: show the outcome, but start no work because of it.
-        reply: The whole last reply, as it is. Like `detail`, it is empty for a session that holds.
+        reply: The whole last reply, as it is. It and `detail` are empty if the target's setting is `hold`.
     """
 
     session: Session
@@ -148,7 +148,7 @@ def _blocking(onlooker: Onlooker) -> Card:
 
 
 def _has_taken(before: tuple[int, bool] | None, seen: Observation) -> bool:
-    """A message starts a turn, unless it goes into one that is running."""
+    """Whether the session has taken the message: a turn has begun since, or one was already running."""
     return before is None or before[1] or seen.turn.number != before[0]
 
 

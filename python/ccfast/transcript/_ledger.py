@@ -314,7 +314,7 @@ class Ledger:
             self._begin_from_queue(PROMPT, 1, "schedule" if self.fired else "other")
 
     def refuse(self, reason: str) -> None:
-        """A hook has blocked some input. Only queued input counts: a person who has just typed sees it."""
+        """A hook has blocked input. Only queued input counts: a person who has just typed sees the block."""
         key = next((key for key, _ in self.queue if key != INERT), "")
         if not (key and self.dequeued and self.dequeued_ms >= self.turn_started_ms):
             return

@@ -1,4 +1,4 @@
-"""Phones and chat, through Apprise. It runs in a child, which can be timed out and takes its memory along."""
+"""Phones and chat, through Apprise. It runs in a child, which can be timed out and frees its memory."""
 
 import sys
 

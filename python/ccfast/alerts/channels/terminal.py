@@ -57,9 +57,9 @@ def protocol(config: Config) -> str:
     names += [name for variable, name in _MARKERS.items() if variable in os.environ]
     if pane := tmux.pane():  # the terminal attached now need not be the one that tmux started in
         names[:0] = tmux.describe(pane, "client_termtype", "client_termname")
-    elif "ZELLIJ" in os.environ:  # it has passed this one on for longest
+    elif "ZELLIJ" in os.environ:  # the sequence that most versions of Zellij pass on
         return "osc99"
-    elif "STY" in os.environ:  # screen swallows them all
+    elif "STY" in os.environ:  # GNU screen passes on none of the sequences
         return "bell"
     return next((code for name in names for word, code in _PROTOCOLS.items() if word in name.lower()), "bell")
 
