@@ -166,6 +166,15 @@ def test_a_prompt_queued_before_the_stop_is_part_of_the_work(s):
     assert s.alerts == []
 
 
+def test_a_turn_with_no_stop_does_not_repeat_an_earlier_prompts_payload(new):
+    new.finish_turn(wrapped=["beep"], last_assistant_message="One.")
+    new.ask()
+    new.reply("Two.")
+    new.end_turn()
+    new.rest()
+    assert (new.details[1].reply, new.details[1].wrappers, new.details[1].payload) == ("Two.", (), b"")
+
+
 def test_compacting_is_work_but_no_news(new):
     new.finish_turn()
     new.status("busy")

@@ -124,6 +124,8 @@ class Narrator:
         stopped = earlier if seen.stop and seen.stop.is_overtaken and not is_failure else evidence.last_stop
         if is_failure and seen.exit and not (stopped and stopped.note.payload.fault):
             stopped = None
+        if earlier and not stopped and earlier.note.at_ms < evidence.asked_ms:
+            earlier = None  # its payload is the answer to another prompt
         ended_ms = stopped.note.at_ms if stopped else now_ms
         asked_ms = (stopped.asked_ms if stopped else evidence.asked_ms) or evidence.since_ms
         running = [self._observer.work.tasks[name] for name in ring.running]
