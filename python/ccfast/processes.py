@@ -67,6 +67,34 @@ def parent(pid: int) -> int | None:
         return None
 
 
+def children(pid: int) -> list[int]:
+    if sys.platform == "linux":
+        return [
+            other for other in map(int, filter(str.isdecimal, os.listdir("/proc"))) if parent(other) == pid
+        ]
+    import psutil
+
+    try:
+        return [child.pid for child in psutil.Process(pid).children()]
+    except psutil.Error:
+        return []
+
+
+def open_files(pid: int) -> list[str]:
+    """Empty if the process has exited or is another user's."""
+    if sys.platform == "linux":
+        try:
+            return [os.path.realpath(entry) for entry in os.scandir(f"/proc/{pid}/fd")]
+        except OSError:
+            return []
+    import psutil
+
+    try:
+        return [file.path for file in psutil.Process(pid).open_files()]
+    except (psutil.Error, OSError):
+        return []
+
+
 def command_line(pid: int) -> list[str]:
     """Empty once the process has exited."""
     if sys.platform == "linux":

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from ccfast import paths, processes
-from ccfast.claude import children, registry
+from ccfast.claude import registry, shells
 from ccfast.deciding.observation import Scope
 from ccfast.follow import board, memory
 from ccfast.follow.evidence import Evidence
@@ -39,7 +39,7 @@ class Simulation(Transcript):
         self.tasks, self.crons, self.shells, self.is_stalled = {}, [], {}, False
         monkeypatch.setattr(processes, "start_token", lambda pid: "1" if pid in self.alive else None)
         monkeypatch.setattr(processes, "started_ms", lambda pid: 0)
-        monkeypatch.setattr(children, "shells", lambda pid: self.shells)
+        monkeypatch.setattr(shells, "find", lambda pid: self.shells)
         self.recover = Follower._recover
         monkeypatch.setattr(Follower, "_recover", reraise)  # or a fault would pass for a `done`
         self.registry = {"pid": PID, "procStart": "1", "startedAt": self.now_ms, "entrypoint": entrypoint}

@@ -51,7 +51,7 @@ def test_a_typed_command_that_goes_to_the_background_is_waited_for(new):
     new.wait(MINUTE)
     new.status("busy")
     new.wait(5000)
-    new.shells["b"] = SimpleNamespace(process=SimpleNamespace(pid=7), command="make")
+    new.shells["b"] = SimpleNamespace(pid=7, command="make")
     new.status("shell")
     new.bang(answered=False)
     new.step()

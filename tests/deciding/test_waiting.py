@@ -86,7 +86,7 @@ def test_a_subagent_holds_even_the_turn(new, waiter):
 def test_a_shell_that_the_transcript_does_not_know_of(new, waiter, command, is_at_rest):
     new.tasks["b"] = listed("b", command=command)
     if command:
-        new.shells["b"] = SimpleNamespace(command=command, process=SimpleNamespace(pid=7))
+        new.shells["b"] = SimpleNamespace(command=command, pid=7)
     new.finish_turn()
     assert waiter().is_at_rest == is_at_rest
 

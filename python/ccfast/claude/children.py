@@ -1,10 +1,9 @@
-"""The processes around a client: its background shells, its hooks and its teammates.
+"""The processes around a client: its hooks, its teammates and what its shells have started.
 
 psutil is slow to import and most sessions never get here, so this module is imported when it is needed.
 """
 
 import os
-import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,26 +11,14 @@ from typing import NamedTuple
 
 import psutil
 
-from ccfast import files
+from ccfast import files, processes
+from ccfast.claude.shells import Shell
 
 # A tree that has one of these is waiting for a time to pass.
 _TIMERS = {"sleep", "timeout", "gtimeout"}
 # The sandbox's own proxies.
 _NOT_SERVERS = {"socat"}
 _LISTENING = b"0A"
-
-
-class Shell(NamedTuple):
-    process: psutil.Process
-    output: str
-
-    @property
-    def command(self) -> str:
-        """The argument of the last `eval`. The client's set-up lines before it have an `eval` too."""
-        with suppress(psutil.Error, ValueError, IndexError):
-            words = shlex.split(self.process.cmdline()[-1])
-            return words[-words[::-1].index("eval")]
-        return ""
 
 
 class Sample(NamedTuple):
@@ -43,22 +30,10 @@ class Sample(NamedTuple):
 
 def command_lines(pid: int) -> Iterator[tuple[int, list[str]]]:
     """Those of the children that may be hooks. A hook is a POSIX session leader; an MCP server is not."""
-    for child in _children(pid):
-        with suppress(psutil.Error, OSError):
-            if sys.platform == "win32" or os.getsid(child.pid) == child.pid:
-                yield child.pid, child.cmdline()
-
-
-def shells(pid: int) -> dict[str, Shell]:
-    """By task id. Each is a child of the client that writes to `tasks/ID.output`."""
-    found = {}
-    for child in _children(pid):
-        with suppress(psutil.Error, OSError):
-            for file in child.open_files():
-                folder, name = os.path.split(file.path)
-                if os.path.basename(folder) == "tasks" and name.endswith(".output"):
-                    found[name.removesuffix(".output")] = Shell(child, file.path)
-    return found
+    for child in processes.children(pid):
+        with suppress(OSError):
+            if sys.platform == "win32" or os.getsid(child) == child:
+                yield child, processes.command_line(child)
 
 
 def teammate(agent_id: str) -> int:
@@ -74,7 +49,8 @@ def teammate(agent_id: str) -> int:
 def sample_if_listening(shell: Shell) -> Sample | None:
     """None unless the shell's tree listens on a TCP port and has no timer in it."""
     try:
-        tree = [p for p in (shell.process, *shell.process.children(True)) if p.name() not in _NOT_SERVERS]
+        root = psutil.Process(shell.pid)
+        tree = [p for p in (root, *root.children(True)) if p.name() not in _NOT_SERVERS]
         if any(p.name() in _TIMERS for p in tree) or not any(map(_listens, tree)):
             return None
         # Output that goes to a pipe or a log shows only in a process's own count, which Linux keeps.
@@ -96,10 +72,3 @@ def _listens(process: psutil.Process) -> bool:
     tables = [path for path in (f"{root}/net/tcp", f"{root}/net/tcp6") if os.path.exists(path)]
     rows = (line.split() for path in tables for line in files.read_bytes(path).splitlines()[1:])
     return any(row[3] == _LISTENING and f"socket:[{row[9].decode()}]" in held for row in rows)
-
-
-def _children(pid: int) -> list[psutil.Process]:
-    try:
-        return psutil.Process(pid).children()
-    except psutil.Error:
-        return []

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,7 +11,7 @@ from ccfast.text import one_line
 
 # How far a value is followed over several lines in a file with a syntax error.
 MAX_STATEMENT_LINES = 50
-UNDECODED = "\N{REPLACEMENT CHARACTER}"
+UNDECODED = "\ufffd"
 
 
 def _checks(table: Any, prefix: str = "") -> Iterator[tuple[str, Check]]:
@@ -69,6 +68,8 @@ def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
     if place := re.search(r"line (\d+), column (\d+)", str(error)):
         found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
         if not found.isascii():
+            import unicodedata
+
             return f"; that is a {unicodedata.name(found, 'special character').lower()}"
     return ""
 

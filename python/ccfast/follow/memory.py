@@ -1,7 +1,6 @@
 """What a follower knows, kept for the one that replaces it and for `wait`. It is a cache."""
 
 import os
-import pickle
 from binascii import crc32
 from typing import TYPE_CHECKING
 
@@ -30,6 +29,8 @@ class Memory:
         self.has_left = False  # the session is over
 
     def encode(self) -> bytes:
+        import pickle
+
         data = pickle.dumps(self)
         return FORMAT + crc32(data).to_bytes(4) + data
 
@@ -48,6 +49,8 @@ def load(folder: str) -> Memory | None:
             break
     else:
         return None
+    import pickle  # a view of a session with no follower never gets here
+
     try:
         memory: Memory = pickle.loads(rest[4:])
     except Exception:  # a class has changed, which can raise anything

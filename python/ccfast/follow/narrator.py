@@ -121,7 +121,8 @@ class Narrator:
     def _tell_of_end(self, ring: Ring, seen: Observation) -> tuple[Alert, Entry]:
         memory, evidence, now_ms = self._memory, self._evidence, self._observer.moment.wall_ms
         is_failure, earlier = ring.kind == "failed", evidence.stopped
-        stopped = earlier if seen.stop and seen.stop.is_overtaken and not is_failure else evidence.last_stop
+        # A finish that is told in a turn is that of the Stop before it.
+        stopped = earlier if self._machine.phase is Phase.TURN else evidence.last_stop
         if is_failure and seen.exit and not (stopped and stopped.note.payload.fault):
             stopped = None
         if earlier and not stopped and earlier.note.at_ms < evidence.asked_ms:

@@ -36,9 +36,10 @@ class Servers:
 
     def _sample(self, shells: Collection[str], now_ms: int) -> None:
         from ccfast.claude import children
+        from ccfast.claude.shells import find
 
         earlier, self._quiet = self._quiet, {}
-        for name, shell in children.shells(self._pid).items():
+        for name, shell in find(self._pid).items():
             if name in shells and (sample := children.sample_if_listening(shell)):
                 since_ms, first = earlier.get(name, (now_ms, sample))
                 is_quiet = sample.shape == first.shape and sample.cpu_s - first.cpu_s <= MAX_CPU_S

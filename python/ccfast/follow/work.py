@@ -128,11 +128,11 @@ class WorkReader:
             return []
         if (is_bg := evidence.record.kind == "bg") and not os.path.exists(evidence.path):
             return []  # its records are still to be copied
-        from ccfast.claude import children
+        from ccfast.claude import shells
 
         known = {task["id"] for task in report["running"] if task["kind"] in ("shell", "monitor")}
-        found = {name: shell for name, shell in children.shells(evidence.pid).items() if name not in known}
-        self.pids |= {shell.process.pid for shell in found.values()}
+        found = {name: shell for name, shell in shells.find(evidence.pid).items() if name not in known}
+        self.pids |= {shell.pid for shell in found.values()}
         if found or known or self._additions.monitors:
             return [_task(name, "shell", command=shell.command) for name, shell in found.items()]
         adopted = self._adopted_shells(moment) if is_bg else []

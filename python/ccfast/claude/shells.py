@@ -1,0 +1,32 @@
+"""The processes of a client's background shells."""
+
+import os
+import shlex
+from contextlib import suppress
+from typing import NamedTuple
+
+from ccfast import processes
+
+
+class Shell(NamedTuple):
+    pid: int
+    output: str
+
+    @property
+    def command(self) -> str:
+        """The argument of the last `eval`. The client's set-up lines before it have an `eval` too."""
+        with suppress(ValueError, IndexError):
+            words = shlex.split(processes.command_line(self.pid)[-1])
+            return words[-words[::-1].index("eval")]
+        return ""
+
+
+def find(pid: int) -> dict[str, Shell]:
+    """By task id. Each is a child of the client that writes to `tasks/ID.output`."""
+    found = {}
+    for child in processes.children(pid):
+        for path in processes.open_files(child):
+            folder, name = os.path.split(path)
+            if os.path.basename(folder) == "tasks" and name.endswith(".output"):
+                found[name.removesuffix(".output")] = Shell(child, path)
+    return found
