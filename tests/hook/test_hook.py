@@ -285,14 +285,21 @@ def test_all_state_is_private(client, settled):
 
 
 @linux_only
-def test_one_follower_serves_a_client_for_its_life_under_a_name_of_its_own(client, settled):
+def test_one_follower_serves_a_client_for_its_life(client, settled):
     client.run(client.stop("SessionStart"))
     settled()
     [follower] = followers()
     assert (os.getsid(follower.pid), follower.cwd()) == (follower.pid, "/")
-    assert "python" not in " ".join([follower.name(), *follower.cmdline()])
+    assert follower.name() == "ccfast-follower"
     for _ in range(3):
         client.prompt()
         client.finish_turn()
         settled()
     assert (settled(), followers()) == (["done"] * 3, [follower])
+
+
+@linux_only
+def test_the_followers_command_line_does_not_name_python(client, settled):
+    client.run(client.stop("SessionStart"))
+    settled()
+    assert [" ".join(follower.cmdline()).strip() for follower in followers()] == ["ccfast-follower"]
